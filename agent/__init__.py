@@ -1,0 +1,1 @@
+"""The gateway: everything that runs beside the monitored link."""

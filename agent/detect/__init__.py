@@ -1,0 +1,1 @@
+"""Detectors, the site baseline, the flow model and incidents."""

@@ -1,0 +1,1 @@
+"""The DNP3 link, transport and application layers."""

@@ -1,0 +1,1 @@
+"""Wire facts, windows and features."""

@@ -1,0 +1,1 @@
+"""Link layers, IP and TCP streams."""

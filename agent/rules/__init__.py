@@ -1,0 +1,1 @@
+"""The one matcher behind the baseline, suppressions and access rules."""

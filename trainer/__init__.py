@@ -1,0 +1,1 @@
+"""Training, federation and the traffic lab."""
