@@ -1,0 +1,1 @@
+"""The long-running gateway: its processes, and what passes between them."""
