@@ -1,0 +1,15 @@
+CREATE TABLE controls (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    time INTEGER NOT NULL,
+    flow_id INTEGER NOT NULL,
+    master TEXT NOT NULL,
+    outstation TEXT NOT NULL,
+    address INTEGER NOT NULL,
+    function INTEGER NOT NULL,
+    "group" INTEGER NOT NULL,
+    point INTEGER NOT NULL,
+    operation TEXT NOT NULL,
+    value REAL,  -- SQLite stores a set point of NaN as NULL
+    status INTEGER
+);
+CREATE INDEX controls_by_time ON controls (time, master, outstation, point);

@@ -1,0 +1,15 @@
+CREATE TABLE windows (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    flow_id INTEGER NOT NULL,
+    master TEXT NOT NULL,
+    outstation TEXT NOT NULL,
+    address INTEGER NOT NULL,
+    start INTEGER NOT NULL,
+    end INTEGER NOT NULL,
+    label TEXT NOT NULL,
+    confidence REAL NOT NULL,
+    body BLOB NOT NULL  -- see `agent.store.windows.pack`
+);
+-- The only two, since each costs flash writes. A flow's windows are found through its link.
+CREATE INDEX windows_by_link ON windows (outstation, master, end);
+CREATE INDEX windows_by_time ON windows (end);
