@@ -95,6 +95,8 @@ class QuestionsConfig(_Section, frozen=True):
 
 class ModelsConfig(_Section, frozen=True):
     auto_promote: bool = False
+    shadow_hours: Annotated[float, Meta(ge=0, le=8760)] = 24.0
+    coordinator_key: Path | None = None
     site_key: Path | None = None
 
 
