@@ -1,0 +1,1 @@
+"""MQTT: topics, messages, chunked transfer, and the gateway's link to the coordinator."""

@@ -1,0 +1,1 @@
+"""Training one model across sites that exchange weights and never examples."""
