@@ -1,0 +1,1 @@
+"""The model that recognises access-control statements: its networks, training and evaluation."""
