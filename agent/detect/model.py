@@ -30,7 +30,8 @@ class FlowModel:
     def __init__(self, bundle: Bundle) -> None:
         self.bundle = bundle
         self._session = open_session(bundle, "flow")
-        self._columns = _input_columns(bundle.manifest)
+        check_inputs(bundle.manifest)
+        self._columns = [FEATURES.index(name) for name in bundle.manifest.inputs]
         self._check_graph()
 
     @classmethod
@@ -93,7 +94,8 @@ def to_verdicts(probabilities: NDArray[np.floating]) -> list[Verdict]:
     return [Verdict(CLASSES[index], value) for index, value in zip(classes.tolist(), rounded.tolist(), strict=True)]
 
 
-def _input_columns(manifest: Manifest) -> list[int]:
+def check_inputs(manifest: Manifest) -> None:
+    """Refuse a model that would read other features, or name other classes, than this release has."""
     if manifest.schema_version != SCHEMA_VERSION:
         raise UserError(
             f"the bundle was trained on version {manifest.schema_version} of the features, and this dnpwatch computes "
@@ -103,4 +105,3 @@ def _input_columns(manifest: Manifest) -> list[int]:
         raise UserError(f"the bundle needs the feature {unknown[0]!r}, which this dnpwatch lacks. Upgrade dnpwatch.")
     if tuple(manifest.classes) != CLASSES:
         raise UserError("the bundle's classes are not this dnpwatch's. Run the same release on trainer and gateway.")
-    return [FEATURES.index(name) for name in manifest.inputs]

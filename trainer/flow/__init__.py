@@ -1,0 +1,1 @@
+"""The flow model: its examples, network, training and evaluation."""
