@@ -1,0 +1,1 @@
+"""The operators' web console and the JSON API behind it."""

@@ -1,0 +1,65 @@
+"""Times and quantities as an operator reads and writes them."""
+
+from datetime import datetime
+from typing import Final
+from zoneinfo import ZoneInfo
+
+from agent import times
+from agent.errors import UserError
+
+_SPANS: Final = (("day", times.DAY), ("hour", times.HOUR), ("minute", times.MINUTE), ("second", times.SECOND))
+
+
+class Clock:
+    """The site's wall clock, stopped at the moment of a request."""
+
+    def __init__(self, zone: str) -> None:
+        self.zone = ZoneInfo(zone)
+        self.now = times.now()
+
+    def local(self, moment: int) -> datetime:
+        return times.to_datetime(moment).astimezone(self.zone)
+
+    def exact(self, moment: int) -> str:
+        return self.local(moment).isoformat(timespec="milliseconds")
+
+    def short(self, moment: int) -> str:
+        local = self.local(moment)
+        year = "" if local.year == self.local(self.now).year else f" {local.year}"
+        return f"{local.day} {local:%b}{year}, {local:%H:%M:%S}"
+
+    def relative(self, moment: int) -> str:
+        distance = abs(self.now - moment)
+        if distance < times.MINUTE:
+            return "just now" if moment <= self.now else "within a minute"
+        return f"{span(distance)} ago" if moment < self.now else f"in {span(distance)}"
+
+    def read(self, text: str | None) -> int | None:
+        """A moment from microseconds or ISO 8601, in the site's zone unless it names another."""
+        if text is None:
+            return None
+        try:
+            written = times.to_datetime(int(text)) if text.isdigit() else datetime.fromisoformat(text)
+        except (ValueError, OverflowError):
+            raise UserError(f"{text[:40]!r} is not a time. Write it as 2026-03-31T14:00.") from None
+        return times.from_datetime(written if written.tzinfo else written.replace(tzinfo=self.zone))
+
+
+def span(length: int) -> str:
+    """Such as "3 hours", in the largest unit of which there are at least two."""
+    for unit, size in _SPANS:
+        if length >= 2 * size or (length >= size and size <= times.MINUTE):
+            return counted(round(length / size), unit)
+    return f"{length // times.MILLISECOND} ms"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def compact(number: float) -> str:
+    """Such as "12.5k"."""
+    for suffix, size in ("G", 1e9), ("M", 1e6), ("k", 1e3):
+        if number >= size * 0.9995:
+            return f"{number / size:.3g}{suffix}"
+    return f"{number:.3g}"
