@@ -1,0 +1,1 @@
+"""Policy documents: their sentences, and which of those are access-control statements."""
