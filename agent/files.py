@@ -1,5 +1,6 @@
-"""Writing a file so that a crash leaves the old content or the new, never a mix."""
+"""Writing a file so that a crash leaves the old content or the new, and keeping a folder to one process."""
 
+import fcntl
 import os
 import tempfile
 from pathlib import Path
@@ -24,3 +25,14 @@ def write_atomically(path: Path, content: bytes, mode: int = 0o644) -> None:
         os.fsync(folder)
     finally:
         os.close(folder)
+
+
+def lock_folder(path: Path) -> int | None:
+    """A descriptor that holds the folder until it is closed; None where another process holds it."""
+    folder = os.open(path, os.O_RDONLY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(folder)
+        return None
+    return folder

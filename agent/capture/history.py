@@ -46,9 +46,12 @@ class History:
         self._position += size
 
     def pcap(self, flow_ids: Sequence[int], start: int, end: int, around: int) -> bytes:
-        """The flows' packets from `start` to `end`, or those nearest `around` if too many. Empty if none is left."""
+        """The flows' packets from `start` to `end`, or those nearest `around` if they are too many.
+
+        Empty once the packets up to `around` have left the ring, since the rest would not show what happened.
+        """
         found = sorted(packet for flow_id in set(flow_ids) for packet in self._find(flow_id, start, end))
-        if not found:
+        if not found or found[0][0] > around:
             return b""
         longest = max(packet[2] for packet in found)
         room = max(1, min(MAX_PCAP_PACKETS, MAX_PCAP_BYTES // max(longest, 1)))
