@@ -10,6 +10,7 @@ from agent.flows.schema import OTHER_ATTACK
 from agent.times import DAY, HOUR, MILLISECOND, MINUTE, SECOND
 from trainer.lab import objects, packets
 from trainer.lab.chance import chance, draw_mac, spread
+from trainer.lab.connection import Connection, draw_ends
 from trainer.lab.frames import APPLICATION_SEQUENCES
 from trainer.lab.labels import Span
 from trainer.lab.layers import BROADCAST, Function, Indication, Operation
@@ -21,6 +22,7 @@ from trainer.lab.plant import Host
 Origin = Literal["host", "session", "spoofed"]
 
 _NMAP_ADDRESSES: Final = range(101)  # what nmap's dnp3-info script asks, in one segment
+_SSH_PORT: Final = 22
 _HARMLESS_FUNCTIONS: Final = (*range(1, 13), 16, 17, 20, *range(22, 25), 28, *range(34, 70))
 
 
@@ -188,6 +190,20 @@ def _poison_arp(session: Master) -> None:
         connection.wait(SECOND)
 
 
+def _open_shell(session: Master) -> None:
+    dnp3 = session.connection
+    ends = draw_ends(dnp3.client.node, dnp3.server.node, _SSH_PORT, session.random)
+    ssh = Connection(dnp3.tap, *ends, dnp3.line, False, dnp3.now, session.random)
+    ssh.open()
+    ssh.send(ssh.server, b"SSH-2.0-dropbear_2020.81\r\n")
+    ssh.send(ssh.client, b"SSH-2.0-OpenSSH_9.2\r\n")
+    for _ in range(10):
+        for end in ends:
+            ssh.send(end, session.random.randbytes(48))
+        ssh.wait(SECOND)
+    ssh.close()
+
+
 _CLASS_SCRIPTS: Final[dict[str, Callable[[Master], None]]] = {
     "COLD_RESTART": partial(restart, Function.COLD_RESTART),
     "WARM_RESTART": partial(restart, Function.WARM_RESTART),
@@ -210,6 +226,7 @@ _OTHER_SCRIPTS: Final[dict[str, Callable[[Master], None]]] = {
     "dangerous_broadcast": _broadcast_trip,
     "clock_change": shift_clock,
     "address_takeover": _poison_arp,
+    "new_conversation": _open_shell,
 }
 
 CLASS_ATTACKS: Final = tuple(_CLASS_SCRIPTS)

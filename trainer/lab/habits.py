@@ -38,6 +38,7 @@ HABITS: Final = {
     ),
     "load_shedding_test": Habit(Script(NORMAL, "control_burst", attacks.switch_many), DAY, 5 * HOUR),
     "wrong_clock": Habit(Script(NORMAL, "clock_change", attacks.shift_clock), 12 * HOUR, 3 * HOUR),
+    "daily_switching": Habit(Script(NORMAL, "first_point", Master.switch), DAY, 7 * HOUR),
     "workstation_controls": Habit(
         Script(NORMAL, "first_action", Master.switch), DAY, 10 * HOUR, lambda plant: plant.workstation
     ),

@@ -26,7 +26,7 @@ class Span(Struct, frozen=True, kw_only=True):
     kind: str  # the alert that describes it: a key of `agent.detect.signatures.SIGNATURES`
     start: int
     end: int
-    client: str  # IP addresses and ports of the connection; the ports are 0 for ARP
+    client: str  # IP addresses and ports of the connection; the ports are 0 where no DNP3 is sent
     client_port: int
     server: str
     server_port: int

@@ -25,18 +25,21 @@ class Scenario:
     hurry: int | None = None  # the mean time between reconnects, reboots and the like, instead of days
 
 
+def draw_origin(name: str, random: Random) -> Origin:
+    inside: tuple[Origin, ...] = ("session", "spoofed")
+    anywhere: tuple[Origin, ...] = ("host", "host", "session", *inside)
+    return random.choice(inside if name in ("REPLAY", "address_takeover") else anywhere)
+
+
 def draw_attacks(plant: Plant, names: Sequence[str], duration: int) -> list[Attack]:
     """Each attack once or repeatedly, on the devices in turn, from an origin that it can have."""
     random = Random(f"attacks {plant.seed}")
     attacks = []
     for number, name in enumerate(names):
-        origins: tuple[Origin, ...] = ("host", "host", "session", "session", "spoofed")
-        if name in ("REPLAY", "address_takeover"):
-            origins = ("session", "spoofed")
         repeats = 1 if name == "flood" or chance(random, 0.4) else spread(random, 2, 30)
         at = random.randrange(duration // 10, duration * 7 // 10)
         interval = spread(random, 2 * SECOND, 3 * MINUTE)
-        attacks.append(Attack(name, at, random.choice(origins), number % len(plant.devices), repeats, interval))
+        attacks.append(Attack(name, at, draw_origin(name, random), number % len(plant.devices), repeats, interval))
     return attacks
 
 
