@@ -101,7 +101,7 @@ class Client:
     def _on_message(self, _client: Any, _data: Any, message: paho.MQTTMessage) -> None:
         if self._bytes_in - self._bytes_out < MAX_QUEUED_BYTES:
             self._bytes_in += len(message.payload) + MESSAGE_OVERHEAD
-            self._queue.put(Packet(message.topic, message.payload))
+            self._queue.put(Packet(message.topic, bytes(message.payload)))
 
     def _complain(self, trouble: str) -> None:
         if trouble != self._trouble:

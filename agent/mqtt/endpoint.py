@@ -61,15 +61,20 @@ class Endpoint:
         self.client.publish(Packet(str(Topic(Route.ALL, task, kind)), msgspec.json.encode(message)), retain=True)
 
     def fetch(self, sender: str, task: str, manifest: Manifest) -> None:
-        """Starts or resumes a download. A repeated call means that the sender is back, so it is asked at once."""
+        """Starts a download, or resumes it from the chunks on disk."""
         download = self._downloads.get((sender, task))
         if download and download.manifest == manifest:
-            download.asked.clear()
             return
         path = self._path(sender, task)
         self._fetched = deque(fetched for fetched in self._fetched if fetched.path != path)
         self._downloads[sender, task] = download = Download(path, manifest)
         self._finish_if_whole(sender, task, download)
+
+    def hurry(self, sender: str) -> None:
+        """The sender is back after a break, so whatever it was asked is lost: asks again now."""
+        for (source, _), download in self._downloads.items():
+            if source == sender:
+                download.asked.clear()
 
     def forget(self, sender: str, task: str) -> None:
         self._downloads.pop((sender, task), None)

@@ -104,6 +104,7 @@ class Link:
         elif release.bundle.digest != self._handled.digests.get(task):
             self._fetching[task] = release
             self._endpoint.fetch(COORDINATOR, task, release.bundle)
+            self._endpoint.hurry(COORDINATOR)
 
     def _install(self, task: str, path: Path) -> None:
         release = self._fetching.pop(task)

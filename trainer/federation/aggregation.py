@@ -1,10 +1,10 @@
 """Rules that combine sites' updates into one change of the global weights.
 
 The means read one update at a time, so a sequence that loads each from disk keeps memory flat in the number of sites.
-FedProx is no rule of its own: it is a mean of updates that were trained with a proximal term.
 """
 
 import math
+import statistics
 from collections.abc import Callable, Mapping, Sequence
 from typing import Final, NamedTuple
 
@@ -15,6 +15,9 @@ Tensor = NDArray[np.float32]
 Weights = dict[str, Tensor]
 
 TRIMMED_SHARE: Final = 0.2  # from each end: one site in five
+CLIP_TO_MEDIAN: Final = 2.0  # times the median update's norm, which a minority of sites cannot raise
+CLIP_FLOOR: Final = 0.1  # times the weights' norm: room for one site to teach while the rest have nothing new
+SKETCH_SIZE: Final = 2**14  # gives cosines to within about 0.01, in 64 KiB a site
 
 
 class Update(NamedTuple):
@@ -72,9 +75,38 @@ def _middle(updates: Sequence[Update], dropped: int) -> Weights:
     return middle
 
 
+def clipping_factors(norms: Sequence[float], start: Weights) -> list[float]:
+    """What to multiply each update by, so that none is much longer than is usual."""
+    bound = max(CLIP_TO_MEDIAN * statistics.median_low(norms), CLIP_FLOOR * norm(start))
+    return [bound / length if length > bound else 1.0 for length in norms]
+
+
+def shares(updates: Sequence[Update]) -> list[float]:
+    """Divides each update by the number of sites that say the same, by the cosines between them.
+
+    Equal updates come out as their mean. One that no other resembles, from the only site that has met some attack,
+    stays whole, where a mean would dilute it and a median drop it. No share exceeds one, whatever a site claims.
+    """
+    directions = np.stack([_direction(update.delta) for update in updates])
+    alike = np.maximum(directions @ directions.T, 0).sum(axis=1)
+    return [1 / max(float(count), 1) for count in alike]
+
+
+def _direction(delta: Mapping[str, Tensor]) -> Tensor:
+    """A unit vector in few dimensions with nearly the same cosines: each weight is added, with a fixed sign, to one."""
+    sketch, signs = np.zeros(SKETCH_SIZE), np.random.default_rng(0)
+    for name in sorted(delta):
+        values = delta[name].ravel()
+        values = values * (signs.integers(0, 2, len(values), np.int8) * 2 - 1)
+        values = np.pad(values, (offset := signs.integers(SKETCH_SIZE), -(offset + len(values)) % SKETCH_SIZE))
+        sketch += values.reshape(-1, SKETCH_SIZE).sum(axis=0, dtype=np.float64)
+    return (sketch / (np.linalg.norm(sketch) or 1)).astype(np.float32)
+
+
 RULES: Final[dict[str, Callable[[Sequence[Update]], Weights]]] = {
     "mean": mean,
     "weighted": weighted_mean,
+    "fedprox": weighted_mean,  # of updates that were trained with a proximal term
     "median": median,
     "trimmed": trimmed_mean,
 }

@@ -4,6 +4,12 @@ import importlib
 from collections.abc import Sequence
 from typing import Any, Final, Protocol, TypeVar
 
+import msgspec
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+from agent.models.bundle import Bundle
+from agent.models.signing import sign
+from agent.times import now
 from trainer.federation.aggregation import Weights
 
 Example = TypeVar("Example")
@@ -35,7 +41,7 @@ class Task(Protocol[Example]):
     def recalls(self, weights: Weights, examples: Sequence[Example]) -> dict[str, float]:
         """For each class among the examples, the share that the model gets right."""
 
-    def export(self, weights: Weights) -> Any:
+    def export(self, weights: Weights) -> Bundle:
         """The unsigned bundle that a gateway runs."""
 
 
@@ -43,3 +49,13 @@ def load_task(name: str) -> Task[Any]:
     module, factory = TASKS[name]
     task: Task[Any] = getattr(importlib.import_module(module), factory)()
     return task
+
+
+def signed_bundle(
+    task: Task[Any], weights: Weights, key: Ed25519PrivateKey, version: int, parent: str | None, description: str
+) -> Bundle:
+    bundle = task.export(weights)
+    manifest = msgspec.structs.replace(
+        bundle.manifest, version=version, parent=parent, description=description, created=now()
+    )
+    return sign(Bundle.build(manifest, bundle.files), key)
