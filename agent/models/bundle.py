@@ -88,8 +88,7 @@ class Bundle(Struct, frozen=True, kw_only=True):
     @classmethod
     def read(cls, path: Path) -> Self:
         try:
-            with path.open("rb") as file:
-                return cls.from_bytes(file.read(MAX_BYTES + 1))
+            return cls.from_bytes(read_content(path))
         except UserError as error:
             raise UserError(f"{path}: {error}") from error
 
@@ -112,6 +111,12 @@ class Bundle(Struct, frozen=True, kw_only=True):
 
 def shipped_path(task: Task) -> Path:
     return SHIPPED / f"{task}.bundle"
+
+
+def read_content(path: Path) -> bytes:
+    """No more of the file than it takes to tell that it is too large."""
+    with path.open("rb") as file:
+        return file.read(MAX_BYTES + 1)
 
 
 def _sha256(content: bytes) -> str:
