@@ -6,7 +6,7 @@ from an older copy are dropped, so that they cannot undo the edit.
 
 from collections.abc import Iterable
 from sqlite3 import Connection
-from typing import Final
+from typing import Final, TypeVar
 
 from msgspec import json, structs
 
@@ -20,6 +20,7 @@ MAX_POINT: Final = 0xFFFF_FFFF  # the widest index that DNP3 carries
 
 Entry = Link | Host | Conversation
 Report = Entry | Learning
+Kind = TypeVar("Kind", bound=Entry)
 
 _DECODER: Final = json.Decoder(Report)
 
@@ -44,14 +45,13 @@ def replace(db: Connection, baseline: Baseline, who: str) -> None:
     learning = [] if baseline.learning_until is None else [Learning(baseline.learning_until)]
     db.execute("DELETE FROM baseline")
     _put(db, [*learning, *map(checked, entries(baseline))])
-    counts = f"{len(baseline.links)} links, {len(baseline.hosts)} hosts, {len(baseline.conversations)} conversations"
-    _edited(db, who, "replace", counts)
+    _edited(db, who, "replace", summary(baseline))
 
 
-def find(db: Connection, like: Entry) -> Entry | None:
+def find(db: Connection, like: Kind) -> Kind | None:
     """The stored entry with the same addresses as this one, such as `Host(ip="192.0.2.1")`."""
     row = db.execute("SELECT body FROM baseline WHERE kind = ? AND key = ?", _key(checked(like))).fetchone()
-    return row and _DECODER.decode(row["body"])
+    return row and json.decode(row["body"], type=type(like))
 
 
 def save(db: Connection, entry: Entry, who: str) -> None:
@@ -90,6 +90,10 @@ def entries(baseline: Baseline) -> list[Entry]:
     return [*baseline.links, *baseline.hosts, *baseline.conversations]
 
 
+def summary(baseline: Baseline) -> str:
+    return f"{len(baseline.links)} links, {len(baseline.hosts)} hosts and {len(baseline.conversations)} conversations"
+
+
 def describe(entry: Entry) -> str:
     match entry:
         case Link():
@@ -100,7 +104,7 @@ def describe(entry: Entry) -> str:
             return f"{entry.application} from {entry.client} to {entry.server}"
 
 
-def checked(entry: Entry) -> Entry:
+def checked(entry: Kind) -> Kind:
     """The entry as the pipeline would spell it. Refuses what could never match."""
     match entry:
         case Link():
@@ -113,7 +117,7 @@ def checked(entry: Entry) -> Entry:
                 master=addresses.ip(entry.master),
                 outstation=addresses.ip(entry.outstation),
                 address=addresses.link_address(entry.address),
-                actions=sorted(set(entry.actions)),
+                actions=sorted(set(map(str, entry.actions))),
                 points=sorted(set(entry.points)),
             )
         case Host():
@@ -129,7 +133,7 @@ def _settings(entry: Entry) -> str:
     return json.encode({field: value for field, value in structs.asdict(entry).items() if field in decided}).decode()
 
 
-def _require(db: Connection, like: Entry) -> Entry:
+def _require(db: Connection, like: Kind) -> Kind:
     entry = find(db, like)
     if entry is None:
         raise UserError(f"The baseline has no {describe(like)}. `dnpwatch baseline show` lists what it has.")

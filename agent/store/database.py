@@ -73,7 +73,7 @@ class Store:
             try:
                 db = pool.pop()
             except IndexError:
-                db = self._connect("query_only = ON")
+                db = connect(self.path, "query_only = ON")
             try:
                 db.execute("BEGIN")
                 yield db
@@ -97,8 +97,8 @@ class Store:
         """The writing connection, for the few statements that SQLite refuses within a transaction."""
         with self._turn, explained(self.path):
             if self._writer is None:
-                self._writer = self._connect(
-                    "synchronous = FULL", "foreign_keys = ON", f"journal_size_limit = {MAX_IDLE_LOG_BYTES}"
+                self._writer = connect(
+                    self.path, "synchronous = FULL", "foreign_keys = ON", f"journal_size_limit = {MAX_IDLE_LOG_BYTES}"
                 )
             yield self._writer
 
@@ -112,18 +112,32 @@ class Store:
                 self._writer.close()
                 self._writer = None
 
+    @contextmanager
+    def released(self) -> Iterator[None]:
+        """Lets go of the file, and keeps other threads from writing until the block ends."""
+        with self._turn:
+            self.close()
+            yield
+
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _connect(self, *pragmas: str) -> sqlite3.Connection:
-        db = sqlite3.connect(self.path, BUSY_SECONDS, isolation_level=None, check_same_thread=False)
-        db.row_factory = sqlite3.Row
+
+def connect(path: Path, *pragmas: str, mode: str = "rw") -> sqlite3.Connection:
+    """A connection that begins no transaction by itself, and that any thread may use in its turn."""
+    uri = f"{path.absolute().as_uri()}?mode={mode}"
+    db = sqlite3.connect(uri, BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
+    db.row_factory = sqlite3.Row
+    try:
         for pragma in pragmas:
             db.execute(f"PRAGMA {pragma}")
-        return db
+    except sqlite3.Error:
+        db.close()
+        raise
+    return db
 
 
 @contextmanager
@@ -135,7 +149,7 @@ def explained(path: Path) -> Iterator[None]:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code in _DAMAGE:
             raise StoreDamagedError(
-                f"{path} is damaged or is no database ({error}). Check the name, or run `dnpwatch restore`."
+                f"{path} is damaged or is no database ({error}). Check the name, or use a backup."
             ) from error
         if code in _REMEDIES:
             raise StoreUnavailableError(f"{path}: {error}. {_REMEDIES[code]}") from error

@@ -14,10 +14,8 @@ MIGRATIONS: Final = Path(__file__).with_name("migrations")
 def pending(db: sqlite3.Connection, path: Path) -> list[Path]:
     """The migrations that this database lacks. Refuses one that a newer release or another program wrote."""
     folders = sorted(MIGRATIONS.iterdir())
-    application, version, tables = db.execute(
-        "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
-    ).fetchone()
-    if application != APPLICATION_ID and tables:
+    application, version = db.execute("SELECT * FROM pragma_application_id, pragma_user_version").fetchone()
+    if application != APPLICATION_ID and (version or not is_blank(db)):
         raise UserError(f"{path} is another program's database. Name a dnpwatch database or a new file.")
     if version > len(folders):
         raise UserError(
@@ -25,6 +23,10 @@ def pending(db: sqlite3.Connection, path: Path) -> list[Path]:
             "Upgrade dnpwatch, or restore an older backup."
         )
     return folders[version:]
+
+
+def is_blank(db: sqlite3.Connection) -> bool:
+    return db.execute("SELECT 1 FROM sqlite_master").fetchone() is None
 
 
 def migrate(db: sqlite3.Connection, path: Path) -> None:

@@ -9,7 +9,7 @@ CREATE TABLE controls (
     "group" INTEGER NOT NULL,
     point INTEGER NOT NULL,
     operation TEXT NOT NULL,
-    value REAL,  -- SQLite stores a set point of NaN as NULL
+    value REAL NOT NULL,
     status INTEGER
 );
 CREATE INDEX controls_by_time ON controls (time, master, outstation, point);

@@ -4,7 +4,7 @@ CREATE TABLE questions (
     state TEXT NOT NULL CHECK (state IN ('waiting', 'open', 'answered', 'withdrawn')),
     found INTEGER NOT NULL,
     asked INTEGER,  -- when it opened, which is what the daily budget counts
-    doubt REAL NOT NULL,
+    doubt REAL NOT NULL,  -- 0 while it is not yet worth asking
     copies INTEGER NOT NULL,
     subject BLOB NOT NULL
 );
@@ -21,9 +21,12 @@ CREATE TABLE labels (
     question_id INTEGER,
     incident_id INTEGER,
     about TEXT NOT NULL,
-    held TEXT NOT NULL DEFAULT '',  -- why the gateway does not learn from it
+    held TEXT NOT NULL DEFAULT '',  -- why the gateway learns it only in part, or not at all
     undone_by TEXT,
     undone_at INTEGER,
+    usual TEXT NOT NULL,
     examples BLOB NOT NULL
 );
 CREATE INDEX labels_by_incident ON labels (incident_id) WHERE incident_id IS NOT NULL;
+CREATE INDEX labels_without_examples ON labels (time) WHERE length(examples) = 1;  -- an empty list
+CREATE INDEX labels_by_question ON labels (question_id);

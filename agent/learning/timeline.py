@@ -1,0 +1,84 @@
+"""A capture as a short list of who said what."""
+
+from collections.abc import Sequence
+from typing import Final
+
+from msgspec import Struct, structs
+
+from agent.capture.files import Reader
+from agent.dnp3 import names
+from agent.events import Message
+from agent.pipeline import Pipeline
+
+MAX_STEPS: Final = 24  # a screenful
+MAX_OBJECTS: Final = 3
+LONGEST_CYCLE: Final = 4  # a poll, its reply and a confirmation, with one to spare
+
+_ROUTINE_FUNCTIONS: Final = {None, names.CONFIRM, names.READ, names.RESPONSE, names.UNSOLICITED_RESPONSE}
+_ROUTINE_INDICATIONS: Final = {"class 1 events", "class 2 events", "class 3 events"}
+
+
+class Step(Struct):
+    offset: int  # from the start of the window
+    from_master: bool
+    text: str
+    notable: bool = False  # more than polling, so worth the eye
+    packet: int = 0  # its number in Wireshark
+    repeats: int = 1
+
+
+def timeline(pcap: bytes, start: int, end: int) -> tuple[list[Step], int]:
+    """The messages in this span, with routine folded, and how many more were left out."""
+    pipeline = Pipeline(transcript=True)
+    Reader(pipeline).feed(pcap)
+    pipeline.flush()
+    messages = [event for event in pipeline.drain() if isinstance(event, Message) and start <= event.time <= end]
+    steps = _folded([_step(message, start) for message in messages])
+    kept = steps if len(steps) <= MAX_STEPS else _once_each(steps)
+    return kept, len(messages) - sum(step.repeats for step in kept)
+
+
+def _step(message: Message, start: int) -> Step:
+    indications = [name for name in message.indications if name not in _ROUTINE_INDICATIONS]
+    notable = message.function not in _ROUTINE_FUNCTIONS or bool(indications)
+    return Step(message.time - start, message.from_master, _text(message, indications), notable, message.packet)
+
+
+def _text(message: Message, indications: list[str]) -> str:
+    details = message.controls or message.objects
+    text = message.name.replace("_", " ").capitalize()
+    if details:
+        more = f" and {len(details) - MAX_OBJECTS} more" if len(details) > MAX_OBJECTS else ""
+        text += f": {', '.join(details[:MAX_OBJECTS])}{more}"
+    return f"{text} ({', '.join(indications)})" if indications else text
+
+
+def _folded(steps: Sequence[Step]) -> list[Step]:
+    """Counts a cycle that repeats, such as poll and reply, in place of listing it again."""
+    folded: list[Step] = []
+    position = 0
+    while position < len(steps):
+        for length in range(1, min(LONGEST_CYCLE, len(folded)) + 1):
+            cycle = folded[-length:]
+            if list(map(_said, cycle)) == list(map(_said, steps[position : position + length])):
+                for step in cycle:
+                    step.repeats += 1
+                position += length
+                break
+        else:
+            folded.append(steps[position])
+            position += 1
+    return folded
+
+
+def _once_each(steps: Sequence[Step]) -> list[Step]:
+    """For a busy window: each different message where it first occurs, so that a rare one is never cut off."""
+    first: dict[tuple[bool, str], Step] = {}
+    for step in steps:
+        first.setdefault(_said(step), structs.replace(step, repeats=0)).repeats += step.repeats
+    rarest = sorted(first.values(), key=lambda step: (not step.notable, step.repeats))[:MAX_STEPS]
+    return sorted(rarest, key=lambda step: step.offset)
+
+
+def _said(step: Step) -> tuple[bool, str]:
+    return step.from_master, step.text
