@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -15,7 +16,7 @@ MAX_TITLE_ROWS: Final = 50  # a report's heading and legend take a handful
 _SEPARATORS: Final = ",;\t|"
 # What a spreadsheet would run as a formula, with any apostrophes that already guard it.
 _FORMULA: Final = re.compile(r"'*(?:\s*[=+\-@]|[\t\r\n])")
-_PLAIN: Final = re.compile(r"-?\d+(?:\.(?:\d{1,2}|\d{4,}))?")  # nearly every number, and never in doubt
+_PLAIN: Final = re.compile(r"-?\d{1,20}(?:\.(?:\d{1,2}|\d{4,}))?")  # nearly every number, and never in doubt
 _DOTTED: Final = re.compile(r"(?:\d+\.){3}")  # an IP address such as 192.168.100.200 says nothing of decimals
 # A number as it is written with each decimal mark, and the other mark between thousands. "1,234" fits both.
 _SPELLINGS: Final = {
@@ -65,14 +66,17 @@ class Table:
             self._positions[column] = self._keys.index(key) if key in self._keys else None
         return self._positions[column]
 
+    def decimal_mark(self, cell: str) -> str:
+        """For a number such as "1.234": the mark that this file uses, or nothing where that is not settled."""
+        if not self._shown_marks and self._separator == "," and "." in cell:
+            return "."
+        return self._shown_marks if len(self._shown_marks) == 1 else ""
+
     @cached_property
-    def decimal_mark(self) -> str | None:
-        """The mark that this file's numbers use, or None where they do not settle it."""
+    def _shown_marks(self) -> str:
         cells = (cell for row in self for cell in row.cells if "." in cell or "," in cell)
         shown = {marks[0] for cell in cells if len(marks := _possible_marks(cell)) == 1 and not _DOTTED.match(cell)}
-        if not shown and self._separator == ",":
-            return "."
-        return shown.pop() if len(shown) == 1 else None
+        return "".join(shown)
 
     def _column_key(self, name: str) -> str:
         return self._aliases.get(_key(name), _key(name))
@@ -128,13 +132,16 @@ class Row:
             return float(cell)
         marks = _possible_marks(cell)
         if len(marks) == 2 and ("." in cell or "," in cell):
-            marks = self.table.decimal_mark or ""
+            marks = self.table.decimal_mark(cell)
             if not marks:
                 raise self.error(f"{column} {cell!r} may have decimals or thousands. Write it without grouping.")
         try:
-            return float(re.sub(rf"[^\deE+\-{marks[0]}]", "", cell).replace(",", "."))
+            value = float(re.sub(rf"[^\deE+\-{marks[0]}]", "", cell).replace(",", "."))
         except (IndexError, ValueError):
-            raise self.error(f"{column} is {cell!r}, which is not a number.") from None
+            value = math.nan
+        if not math.isfinite(value):
+            raise self.error(f"{column} is {cell!r}, which is not a number.")
+        return value
 
     def integer(self, column: str) -> int:
         value = self.number(column)

@@ -48,7 +48,7 @@ def _ask_all(store: Store, zone: str) -> None:
     while key != _QUIT:
         with store.read() as db:
             ids = [question_id for question_id in questions.open_ids(db) if question_id not in later]
-            asked = prompt(db, reopened if reopened in ids else ids[0]) if ids else None
+            asked = prompt(db, reopened if reopened and reopened in ids else ids[0]) if ids else None
         if asked is None and not key:
             click.echo("No questions are waiting.")
             return

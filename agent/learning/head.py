@@ -60,7 +60,7 @@ class Head:
     def apply(self, windows: Sequence[Window], placed: Placed) -> tuple[Floats, NDArray[np.bool_]]:
         """The probabilities after the labels have had their say, and the rows on which they had one."""
         taught = self._strongest_units(placed)
-        for row in np.flatnonzero(placed.evidence):
+        for row in np.flatnonzero(placed.evidence).tolist():
             if any(habit.covers(windows[row], int(placed.evidence[row])) for habit in self._habits):
                 taught[row] = _NORMAL
         settled = taught >= 0

@@ -53,7 +53,7 @@ def decode(content: bytes, source: str) -> Baseline:
     except (msgspec.DecodeError, RecursionError) as error:
         raise UserError(f"{source}: {error}. Start from what `dnpwatch baseline export` writes.") from None
     return Baseline(
-        learning_until=file.learning_until and _moment(file.learning_until),
+        learning_until=_moment(file.learning_until) if file.learning_until else None,
         links=_entries(Link, file.links, f"{source}, links"),
         hosts=_entries(Host, file.hosts, f"{source}, hosts"),
         conversations=_entries(Conversation, file.conversations, f"{source}, conversations"),

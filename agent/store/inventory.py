@@ -18,7 +18,7 @@ MAX_FILE_BYTES: Final = 16 << 20  # that many devices, with wide rows
 _WHOLE_HOST: Final = -1
 _TEXTS: Final = ("name", "role", "group")
 _ALIASES: Final = {
-    "ip": ("ip address", "ip addr", "ipv4", "ipv4 address", "subnet"),
+    "ip": ("ip address", "ip addr", "ipv4", "ipv4 address"),
     "link_address": ("dnp address", "dnp3 address", "outstation address"),
     "name": ("device name", "asset name"),
     "role": ("device role",),

@@ -100,4 +100,5 @@ def _select(db: Connection, condition: str, *values: object) -> list[Label]:
 
 
 def _label(row: Row) -> Label:
-    return Label(**dict(row) | {"usual": row["usual"].split(), "examples": _EXAMPLES.decode(row["examples"])})
+    fields = dict(row)
+    return Label(usual=fields.pop("usual").split(), examples=_EXAMPLES.decode(fields.pop("examples")), **fields)

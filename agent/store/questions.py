@@ -121,4 +121,5 @@ def withdraw(db: Connection, question_id: int) -> None:
 
 
 def _question(row: Row) -> Question:
-    return Question(**dict(row) | {"subject": _SUBJECTS.decode(row["subject"])})
+    fields = dict(row)
+    return Question(subject=_SUBJECTS.decode(fields.pop("subject")), **fields)

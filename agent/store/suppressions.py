@@ -18,11 +18,12 @@ MAX_UNEXPIRED: Final = 200  # each alert is matched against all of them
 
 def add(db: Connection, draft: Suppression) -> Suppression:
     """Stores the draft under a new id. Its author goes to the audit log."""
+    draft = structs.replace(draft, scope=_respelled(draft.scope))
     _check(draft)
     if len(unexpired(db, times.now())) >= MAX_UNEXPIRED:
         raise UserError(f"{MAX_UNEXPIRED} suppressions are in force already. End some first.")
     (number,) = db.execute("INSERT INTO suppressions VALUES (NULL, ?, '') RETURNING id", (draft.end,)).fetchone()
-    suppression = structs.replace(draft, id=number, scope=_respelled(draft.scope))
+    suppression = structs.replace(draft, id=number)
     _put(db, suppression)
     audit.record(db, draft.author, "suppression.add", _describe(suppression))
     return suppression
@@ -53,7 +54,8 @@ def expired(db: Connection, now: int, limit: int = 50) -> list[Suppression]:
 
 
 def _check(draft: Suppression) -> None:
-    if not (draft.scope.subjects or draft.scope.targets or draft.kinds):
+    sides = (draft.scope.subjects or (), [target.network for target in draft.scope.targets or ()])
+    if not (draft.kinds or any(side and not any(network.endswith("/0") for network in side) for side in sides)):
         raise UserError("This would suppress every alert. Name a host, an outstation or a kind of alert.")
     if unknown := [kind for kind in draft.kinds or () if kind not in SIGNATURES]:
         raise UserError(f"{unknown[0]!r} is no kind of alert. The kinds are {', '.join(SIGNATURES)}.")
