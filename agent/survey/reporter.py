@@ -16,7 +16,7 @@ REPORT_PERIOD: Final = MINUTE  # a conversation that goes on is reported again t
 
 _TCP_AND_UDP: Final = (6, 17)
 _EXPIRE_NOW: Final = -1
-_RENAMED: Final = {"ftp_control": "ftp", "ftp_data": "ftp"}
+_RENAMED: Final = {"ftp_control": "ftp", "ftp_data": "ftp", "smbv1": "smb", "smbv23": "smb", "s7commplus": "s7comm"}
 
 
 class Reporter(NFPlugin):  # type: ignore[misc]
@@ -54,7 +54,8 @@ class Reporter(NFPlugin):  # type: ignore[misc]
         if not flow.udps.has_payload or now < flow.udps.next_report:
             return
         flow.udps.next_report = now + REPORT_PERIOD
-        application = flow.application_name.partition(".")[0].lower()  # "TLS.Google" is TLS
+        # "TLS.Google" is TLS, but "NetBIOS.SMBv23" is SMB.
+        application = flow.application_name.lower().removeprefix("netbios.").partition(".")[0]
         if flow.protocol not in _TCP_AND_UDP or application == "dnp3":
             return
         forward = flow.udps.from_client

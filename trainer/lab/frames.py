@@ -1,7 +1,7 @@
 """Application fragments as link frames. scapy takes 0.1 ms a layer, so each distinct layer is built only once."""
 
 from functools import lru_cache
-from typing import Final
+from typing import Any, Final
 
 from scapy.packet import Packet
 
@@ -15,7 +15,7 @@ _CACHED: Final = 1 << 16  # holds every poll and answer of a large plant, at eac
 
 
 @lru_cache(_CACHED)
-def built(layer: type[Packet], **fields: int | bytes) -> bytes:
+def built(layer: type[Packet], **fields: Any) -> bytes:
     return bytes(layer(**fields))
 
 

@@ -1,5 +1,7 @@
 """DNP3 as scapy layers, after IEEE 1815-2012. Nothing is shared with the gateway's parser, which the lab checks."""
 
+# ruff: noqa: RUF012  # scapy declares a layer's fields as a list
+
 from enum import IntEnum, IntFlag
 from typing import Final
 
@@ -17,7 +19,7 @@ from scapy.fields import (
 from scapy.libs.crc import CRC
 from scapy.packet import Packet
 
-crc: Final = CRC.from_parameters(
+crc: Final = CRC.from_parameters(  # type: ignore[no-untyped-call]
     name="CRC-16/DNP", size=16, poly=0x3D65, init_crc=0, xor=0xFFFF, reflect_input=True, reflect_output=True
 )
 
@@ -55,7 +57,6 @@ class Function(IntEnum):
     STOP_APPLICATION = 18
     ENABLE_UNSOLICITED = 20
     DISABLE_UNSOLICITED = 21
-    ASSIGN_CLASS = 22
     DELAY_MEASURE = 23
     RECORD_CURRENT_TIME = 24
     OPEN_FILE = 25
@@ -82,29 +83,29 @@ class Operation(IntEnum):
 
 
 class LinkHeader(Packet):
-    fields_desc = (
+    fields_desc = [
         XShortField("start", 0x0564),
         ByteField("length", 5),
         ByteField("control", 0),
         LEShortField("destination", 0),
         LEShortField("source", 0),
-    )
+    ]
 
 
 class Transport(Packet):
-    fields_desc = (BitField("final", 1, 1), BitField("first", 1, 1), BitField("sequence", 0, 6))
+    fields_desc = [BitField("final", 1, 1), BitField("first", 1, 1), BitField("sequence", 0, 6)]
 
 
 class Request(Packet):
-    fields_desc = (
+    fields_desc = [
         *(BitField("first", 1, 1), BitField("final", 1, 1), BitField("confirm", 0, 1), BitField("unsolicited", 0, 1)),
         BitField("sequence", 0, 4),
         ByteField("function", Function.READ),
-    )
+    ]
 
 
 class Response(Packet):
-    fields_desc = (*Request.fields_desc, XShortField("indications", 0))
+    fields_desc = [*Request.fields_desc, XShortField("indications", 0)]
 
 
 def _objects(qualifier: int) -> tuple[ByteField, ...]:
@@ -112,61 +113,61 @@ def _objects(qualifier: int) -> tuple[ByteField, ...]:
 
 
 class AllObjects(Packet):
-    fields_desc = _objects(0x06)
+    fields_desc = [*_objects(0x06)]
 
 
 class ShortRange(Packet):
-    fields_desc = (*_objects(0x00), ByteField("start", 0), ByteField("stop", 0))
+    fields_desc = [*_objects(0x00), ByteField("start", 0), ByteField("stop", 0)]
 
 
 class LongRange(Packet):
-    fields_desc = (*_objects(0x01), LEShortField("start", 0), LEShortField("stop", 0))
+    fields_desc = [*_objects(0x01), LEShortField("start", 0), LEShortField("stop", 0)]
 
 
 class Counted(Packet):
-    fields_desc = (*_objects(0x07), ByteField("count", 1))
+    fields_desc = [*_objects(0x07), ByteField("count", 1)]
 
 
 class Indexed(Packet):
     """Each object that follows starts with its point's index."""
 
-    fields_desc = (*_objects(0x28), LEShortField("count", 1))
+    fields_desc = [*_objects(0x28), LEShortField("count", 1)]
 
 
 class FreeFormat(Packet):
-    fields_desc = (*_objects(0x5B), ByteField("count", 1), LEShortField("size", 0))
+    fields_desc = [*_objects(0x5B), ByteField("count", 1), LEShortField("size", 0)]
 
 
 class Index(Packet):
-    fields_desc = (LEShortField("point", 0),)
+    fields_desc = [LEShortField("point", 0)]
 
 
 class Measurement(Packet):
     """A 32-bit analog input or counter, with flags."""
 
-    fields_desc = (ByteField("state", ONLINE), LESignedIntField("value", 0))
+    fields_desc = [ByteField("state", ONLINE), LESignedIntField("value", 0)]
 
 
 class RelayOutput(Packet):
-    fields_desc = (
+    fields_desc = [
         ByteField("operation", Operation.TRIP),
         ByteField("count", 1),
         LEIntField("on_ms", 500),
         LEIntField("off_ms", 0),
         ByteField("status", 0),
-    )
+    ]
 
 
 class AnalogOutput(Packet):
-    fields_desc = (LESignedIntField("value", 0), ByteField("status", 0))
+    fields_desc = [LESignedIntField("value", 0), ByteField("status", 0)]
 
 
 class Delay(Packet):
-    fields_desc = (LEShortField("milliseconds", 0),)
+    fields_desc = [LEShortField("milliseconds", 0)]
 
 
 class FileCommand(Packet):
-    fields_desc = (
+    fields_desc = [
         LEShortField("name_offset", 26),
         FieldLenField("name_size", None, length_of="path", fmt="<H"),
         StrFixedLenField("created", b"", 6),
@@ -177,18 +178,18 @@ class FileCommand(Packet):
         LEShortField("block_size", 1024),
         LEShortField("request", 1),
         StrField("path", b""),
-    )
+    ]
 
 
 class FileStatus(Packet):
-    fields_desc = (
+    fields_desc = [
         LEIntField("handle", 1),
         LEIntField("size", 0),
         LEShortField("block_size", 1024),
         LEShortField("request", 1),
         ByteField("status", 0),
-    )
+    ]
 
 
 class FileBlock(Packet):
-    fields_desc = (LEIntField("handle", 1), LEIntField("block", 0), StrField("content", b""))
+    fields_desc = [LEIntField("handle", 1), LEIntField("block", 0), StrField("content", b"")]

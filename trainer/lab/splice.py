@@ -2,7 +2,7 @@
 
 import socket
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from heapq import merge
 from operator import itemgetter
@@ -20,10 +20,11 @@ from trainer.lab.attacks import ATTACKS, Origin
 from trainer.lab.chance import draw_mac
 from trainer.lab.connection import Connection, End, Node, Tap, draw_ends
 from trainer.lab.frames import TRANSPORT_SEQUENCES
-from trainer.lab.labels import Span
+from trainer.lab.labels import Labels, Span
 from trainer.lab.layers import Function, LinkControl
 from trainer.lab.master import Master
 from trainer.lab.plant import Line, Outstation, Practice
+from trainer.lab.scenarios import draw_origin
 from trainer.lab.session import REMEMBERED_REQUESTS
 
 MIN_EARLIER_REQUESTS: Final = 3  # so that one of them is out of sequence, and can be replayed
@@ -81,6 +82,15 @@ class Recording:
             later = self._make_room(opening.request, added, max(0, connection.now + MILLISECOND - later[0][0]))
         attack = sorted(connection.tap.frames, key=itemgetter(0))
         return pcap.HEADER + pcap.records([*self._frames[:number], *merge(attack, later, key=itemgetter(0))]), span
+
+    def record(self, names: Sequence[str], seed: int, capture: Path) -> Labels:
+        """Writes the capture with one of these attacks, and its labels beside it."""
+        name = names[seed % len(names)]
+        content, span = self.splice(name, draw_origin(name, Random(seed)), seed)
+        pcap.write(capture, [content])
+        labels = Labels([span])
+        labels.write_beside(capture)
+        return labels
 
     def _find_openings(self) -> Iterator[_Opening]:
         responses: dict[tuple[_Address, _Address], _Segment] = {}
