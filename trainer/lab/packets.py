@@ -1,10 +1,11 @@
-"""Ethernet frames. scapy builds the headers once for each pair of hosts, and each packet patches a copy."""
+"""Ethernet frames. scapy builds the headers once for each pair of hosts; each packet fills in what changes."""
 
+import socket
 import struct
 from functools import cache
 from typing import Final
 
-from scapy.layers.inet import IP, TCP, UDP
+from scapy.layers.inet import IP
 from scapy.layers.l2 import ARP, Dot1Q, Ether
 from scapy.packet import Packet
 
@@ -12,31 +13,40 @@ EVERYONE: Final = "ff:ff:ff:ff:ff:ff"
 MIN_FRAME: Final = 60  # Ethernet pads shorter ones
 FIN, SYN, RST, PSH, ACK = 0x01, 0x02, 0x04, 0x08, 0x10
 _IP_HEADER: Final = 20
+_IP: Final = struct.Struct("!HH4sH8s")  # from the length on
+_TCP: Final = struct.Struct("!HHIIHHH2x")
+_UDP: Final = struct.Struct("!HHHH")
+_NO_OPTIONS: Final = 0x5000  # the header's length, beside the flags
+_WINDOW: Final = 8192
+_WORD: Final = 0xFFFF
 
 
 class Template:
-    """The headers of every TCP or UDP packet from one host to another."""
+    """The headers of every TCP or UDP packet from one host to another.
+
+    A checksum sums 16-bit words with an end-around carry, which is the same as taking any longer number modulo 65535.
+    """
 
     def __init__(self, ethernet: Packet, source: str, destination: str, udp: bool) -> None:
-        headers = ethernet / IP(src=source, dst=destination, flags="DF", chksum=0)
-        self._ip = len(headers) - _IP_HEADER
-        self._headers = bytes(headers / (UDP(chksum=0) if udp else TCP(chksum=0, window=8192)))
-        self._pseudo_header = int.from_bytes(self._headers[self._ip + 12 : self._ip + 20]) + self._headers[self._ip + 9]
+        protocol = socket.IPPROTO_UDP if udp else socket.IPPROTO_TCP
+        headers = bytes(ethernet / IP(src=source, dst=destination, proto=protocol, flags="DF", len=0, id=0, chksum=0))
+        ip = headers[-_IP_HEADER:]
+        self._before_length, self._before_checksum, self._addresses = headers[: 2 - _IP_HEADER], ip[6:10], ip[12:]
+        self._ip_sum = int.from_bytes(ip) % _WORD
+        self._pseudo_header_sum = (int.from_bytes(self._addresses) + protocol) % _WORD
         self._udp = udp
 
     def frame(self, ident: int, ports: tuple[int, int], seq: int, ack: int, flags: int, payload: bytes) -> bytes:
-        frame = bytearray(self._headers + payload)
-        ip, inner = self._ip, self._ip + _IP_HEADER
-        length = len(frame) - inner
-        struct.pack_into("!HH", frame, ip + 2, _IP_HEADER + length, ident & 0xFFFF)
-        struct.pack_into("!H", frame, ip + 10, _checksum(frame[ip:inner]))
+        length = len(payload) + (_UDP if self._udp else _TCP).size
+        total = self._pseudo_header_sum + length + sum(ports) + (int.from_bytes(payload) << 8 * (length % 2))
         if self._udp:
-            struct.pack_into("!HHH", frame, inner, *ports, length)
+            inner = _UDP.pack(*ports, length, -(total + length) % _WORD)
         else:
-            struct.pack_into("!HHIIBB", frame, inner, *ports, seq & 0xFFFFFFFF, ack & 0xFFFFFFFF, 0x50, flags)
-        checksum = _checksum(frame[inner:], self._pseudo_header + length)
-        struct.pack_into("!H", frame, inner + (6 if self._udp else 16), checksum)
-        return bytes(frame).ljust(MIN_FRAME, b"\0")
+            seq, ack, flags = seq & 0xFFFFFFFF, ack & 0xFFFFFFFF, _NO_OPTIONS | flags
+            inner = _TCP.pack(*ports, seq, ack, flags, _WINDOW, -(total + seq + ack + flags + _WINDOW) % _WORD)
+        length, ident = length + _IP_HEADER, ident & 0xFFFF
+        ip = _IP.pack(length, ident, self._before_checksum, -(self._ip_sum + length + ident) % _WORD, self._addresses)
+        return (self._before_length + ip + inner + payload).ljust(MIN_FRAME, b"\0")
 
 
 @cache
@@ -56,8 +66,3 @@ def _ethernet(vlan: int, source: str, destination: str) -> Packet:
     # Both addresses are always given: scapy would look a missing one up on the network.
     ethernet = Ether(src=source, dst=destination)
     return ethernet / Dot1Q(vlan=vlan) if vlan else ethernet
-
-
-def _checksum(data: bytearray, start: int = 0) -> int:
-    """A sum of 16-bit words with end-around carry is the whole number modulo 65535."""
-    return -((int.from_bytes(data) << 8 * (len(data) % 2)) + start) % 0xFFFF

@@ -2,13 +2,18 @@
 
 import gzip
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Final
 
+from scapy.error import Scapy_Exception
+from scapy.utils import RawPcapNgReader, RawPcapReader
+
+from agent.errors import UserError
 from agent.times import SECOND
 
-HEADER: Final = struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 65535, 1)
+_ETHERNET: Final = 1
+HEADER: Final = struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 65535, _ETHERNET)
 _RECORD: Final = struct.Struct("<IIII")
 
 
@@ -23,3 +28,18 @@ def write(path: Path, blocks: Iterable[bytes]) -> None:
     with gzip.GzipFile(path, "wb", mtime=0) if path.suffix == ".gz" else path.open("wb") as file:
         for block in blocks:
             file.write(block)
+
+
+def read(path: Path) -> Iterator[tuple[int, bytes]]:
+    unusable = UserError(
+        f"{path}: the lab reads only a pcap file of Ethernet frames. Convert it with `editcap -F pcap`."
+    )
+    try:
+        reader = RawPcapReader(str(path))
+    except Scapy_Exception as error:
+        raise unusable from error
+    with reader:
+        if isinstance(reader, RawPcapNgReader) or reader.linktype != _ETHERNET:
+            raise unusable
+        for frame, record in reader:
+            yield record.sec * SECOND + record.usec // (1000 if reader.nano else 1), frame

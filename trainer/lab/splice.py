@@ -10,11 +10,8 @@ from pathlib import Path
 from random import Random
 from typing import Final
 
-from scapy.error import Scapy_Exception
-from scapy.utils import RawPcapNgReader, RawPcapReader
-
 from agent.errors import UserError
-from agent.times import MILLISECOND, SECOND
+from agent.times import MILLISECOND
 from trainer.lab import pcap
 from trainer.lab.attacks import ATTACKS, Origin
 from trainer.lab.chance import draw_mac
@@ -28,7 +25,6 @@ from trainer.lab.scenarios import draw_origin
 from trainer.lab.session import REMEMBERED_REQUESTS
 
 MIN_EARLIER_REQUESTS: Final = 3  # so that one of them is out of sequence, and can be replayed
-_ETHERNET: Final = 1
 _SEQ_AND_ACK: Final = struct.Struct("!II")
 # Offsets into a link frame, which hold while its application header lies in the first block.
 _CONTROL, _ADDRESSES, _TRANSPORT, _APPLICATION, _FUNCTION, _INDICATIONS = 3, 4, 10, 11, 12, 13
@@ -58,7 +54,7 @@ class _Opening:
 
 class Recording:
     def __init__(self, path: Path) -> None:
-        self._frames = list(_read(path))
+        self._frames = list(pcap.read(path))
         self._segments = [segment for item in enumerate(self._frames) if (segment := _dissect(item[0], item[1][1]))]
         self._requests: dict[tuple[_Address, _Address], list[tuple[int, bytes]]] = {}
         self._openings = list(self._find_openings())
@@ -156,19 +152,6 @@ def _renumber(frame: bytes, tcp: int, seq_shift: int, ack_shift: int) -> bytes:
     seq, ack = (old_seq + seq_shift) & 0xFFFFFFFF, (old_ack + ack_shift) & 0xFFFFFFFF
     checksum = (checksum + old_seq - seq + old_ack - ack) % 0xFFFF
     return frame[: tcp + 4] + struct.pack("!II4sH", seq, ack, between, checksum) + frame[tcp + 18 :]
-
-
-def _read(path: Path) -> Iterator[tuple[int, bytes]]:
-    unusable = UserError(f"{path}: splicing needs a pcap file of Ethernet frames. Convert it with `editcap -F pcap`.")
-    try:
-        reader = RawPcapReader(str(path))
-    except Scapy_Exception as error:
-        raise unusable from error
-    with reader:
-        if isinstance(reader, RawPcapNgReader) or reader.linktype != _ETHERNET:
-            raise unusable
-        for frame, record in reader:
-            yield record.sec * SECOND + record.usec // (1000 if reader.nano else 1), frame
 
 
 def _dissect(number: int, frame: bytes) -> _Segment | None:
