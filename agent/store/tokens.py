@@ -32,8 +32,8 @@ class Permission(StrEnum):
 # Accounts, tokens, and what model or rule is in force are for people to decide, so no token may administer.
 SCOPES: Final = {
     Permission.READ: "Read incidents, packets, questions, inventory and logs",
-    Permission.OPERATE: "Triage incidents, answer questions, name devices and suppress alerts",
-    Permission.CONFIGURE: "Edit the baseline, roles and groups, and import the inventory",
+    Permission.OPERATE: "Triage incidents, answer questions and suppress alerts",
+    Permission.CONFIGURE: "Edit the inventory and the baseline",
     Permission.AUDIT: "Read the audit log",
     Permission.METRICS: "Read the Prometheus metrics",
     Permission.EXAMPLES: "Fetch labelled examples, as the site trainer does",
