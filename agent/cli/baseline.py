@@ -1,10 +1,9 @@
 """`dnpwatch baseline`: review and edit what is usual at the site. A running daemon follows each edit."""
 
 import functools
-from collections.abc import Callable, Iterable, Sequence
-from itertools import groupby
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, BinaryIO, Final
+from typing import Any, BinaryIO
 
 import click
 from msgspec import structs
@@ -20,8 +19,6 @@ from agent.files import write_atomically
 from agent.rules.scope import Action
 from agent.store import Connection, Store, baseline, baseline_file, inventory
 from agent.text import printable
-
-MAX_RANGE: Final = 65_536  # all the points that a two-byte index can name
 
 _Command = Callable[..., None]
 
@@ -49,14 +46,9 @@ def _on_database(*, create: bool = False) -> Callable[[_Command], _Command]:
 
 def _rights_options(function: _Command) -> _Command:
     actions = click.Choice([action.value for action in Action], case_sensitive=False)
-    for option in (
-        click.option("--point", "points", multiple=True, metavar="N[-M]", help="A controlled point or range."),
-        click.option("--action", "actions", multiple=True, type=actions, help="Repeat either option for more."),
-        click.argument("outstation"),
-        click.argument("master"),
-    ):
-        function = option(function)
-    return function
+    action = click.option("--action", "actions", multiple=True, type=actions, help="Repeat it for more.")
+    point = click.option("--point", "points", multiple=True, help="Controlled points, such as 3,8-15.")
+    return action(point(function))
 
 
 @command.command()
@@ -68,7 +60,7 @@ def show(pending: bool, config: Config, database: Path | None) -> None:
     with open_database(config, database).read() as db:
         site, names = baseline.load(db), inventory.names(db)
     when = functools.partial(local_time, zone=config.site.time_zone)
-    click.echo(f"{_phase(site, when)} {len(_pending(site))} of its entries await review.")
+    click.echo(f"{_phase(site, when)} {len(baseline.pending(site))} of its entries await review.")
     print_table(
         ["Master", "Outstation", "Actions", "Points", "Pause", "Last seen", "State"],
         (
@@ -76,7 +68,7 @@ def show(pending: bool, config: Config, database: Path | None) -> None:
                 names.describe(link.master),
                 names.describe(link.outstation, link.address),
                 ", ".join(link.actions),
-                _ranges(link.points),
+                addresses.ranges(link.points),
                 f"{link.poll_period / times.SECOND:.1f} s" if link.poll_period else "",
                 when(link.last_seen),
                 _state(link),
@@ -117,7 +109,7 @@ def accept(store: Store, source: str | None, outstation: str | None, application
         raise click.UsageError("Name a host, or give --all.")
     with store.write() as db:
         site = baseline.load(db)
-        chosen = _between(site, source, outstation, application) if source else _pending(site)
+        chosen = _between(site, source, outstation, application) if source else baseline.pending(site)
         waiting = [entry for entry in chosen if not entry.accepted]
         for entry in waiting:
             baseline.accept(db, entry, who())
@@ -125,11 +117,13 @@ def accept(store: Store, source: str | None, outstation: str | None, application
 
 
 @command.command()
+@click.argument("master")
+@click.argument("outstation")
 @_rights_options
 @_on_database(create=True)
 def allow(store: Store, master: str, outstation: str, actions: Sequence[str], points: Sequence[str]) -> None:
     """Let MASTER poll OUTSTATION, and take further actions. Giving a point allows controls."""
-    numbers = _points(points)
+    numbers = addresses.points(points)
     ip, address = _outstation(outstation)
     with store.write() as db:
         if address is None:
@@ -145,13 +139,17 @@ def allow(store: Store, master: str, outstation: str, actions: Sequence[str], po
 
 
 @command.command()
+@click.argument("master")
+@click.argument("outstation", required=False)
 @_rights_options
 @_on_database()
-def revoke(store: Store, master: str, outstation: str, actions: Sequence[str], points: Sequence[str]) -> None:
-    """Take actions or points from MASTER, so that they raise an alert again."""
+def revoke(store: Store, master: str, outstation: str | None, actions: Sequence[str], points: Sequence[str]) -> None:
+    """Take actions from MASTER, or points of OUTSTATION, so that they are reported again."""
     if not actions and not points:
-        raise click.UsageError("Give --action or --point. To drop the whole link, use `forget`.")
-    numbers = _points(points)
+        raise click.UsageError("Give --action or --point. To drop a whole link, use `forget`.")
+    if actions and outstation:
+        raise click.UsageError("An action is accepted from a host for all its outstations. Leave OUTSTATION out.")
+    numbers = addresses.points(points)
     with store.write() as db:
         links = _links(db, master, outstation)
         for link in links:
@@ -256,10 +254,6 @@ def _state(entry: Link | Conversation) -> str:
     return "accepted" if entry.accepted else "PENDING"
 
 
-def _pending(site: Baseline) -> list[Link | Conversation]:
-    return [entry for entry in baseline.entries(site) if not isinstance(entry, Host) and not entry.accepted]
-
-
 def _between(site: Baseline, source: str, target: str | None, application: str | None) -> list[Link | Conversation]:
     source = addresses.ip(source)
     ip, address = _outstation(target) if target else (None, None)
@@ -276,7 +270,7 @@ def _between(site: Baseline, source: str, target: str | None, application: str |
     return found
 
 
-def _links(db: Connection, master: str, outstation: str) -> list[Link]:
+def _links(db: Connection, master: str, outstation: str | None) -> list[Link]:
     return [entry for entry in _between(baseline.load(db), master, outstation, None) if isinstance(entry, Link)]
 
 
@@ -296,24 +290,6 @@ def _outstation(text: str) -> tuple[str, int | None]:
     if slash and not (address.isdecimal() and len(address) <= 5):
         raise UserError(f"{text!r} is no outstation. Write it as 192.0.2.7, or 192.0.2.7/4 with its link address.")
     return addresses.ip(ip), addresses.link_address(int(address)) if slash else None
-
-
-def _points(texts: Iterable[str]) -> set[int]:
-    points: set[int] = set()
-    for text in ",".join(texts).replace(" ", "").split(",") if texts else ():
-        first, _, last = text.partition("-")
-        if not all(part.isdecimal() and len(part) <= 10 for part in (first, last or first)):
-            raise UserError(f"{text!r} is no point. Write 3, or 0-15 for a range.")
-        span = range(int(first), int(last or first) + 1)
-        if not 0 < len(span) <= MAX_RANGE:
-            raise UserError(f"{text!r} is no range of points. It must run upwards, over at most {MAX_RANGE:,}.")
-        points.update(span)
-    return points
-
-
-def _ranges(points: Sequence[int]) -> str:
-    runs = ([point for _, point in run] for _, run in groupby(enumerate(sorted(points)), lambda at: at[1] - at[0]))
-    return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
 
 
 def _report(verb: str, entries: Sequence[baseline.Entry]) -> None:

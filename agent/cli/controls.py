@@ -6,12 +6,11 @@ from typing import Final
 
 import click
 
-from agent import addresses
+from agent import addresses, text
 from agent.cli.database import database_option, open_database
 from agent.cli.options import config_option
 from agent.cli.terminal import local_time, print_table
 from agent.config import Config
-from agent.console.wording import Clock
 from agent.dnp3.names import function_name
 from agent.dnp3.objects import RELAY_OUTPUT
 from agent.store import controls, inventory
@@ -41,10 +40,8 @@ def command(
 ) -> None:
     """List or export every control that a master sent, newest first."""
     zone = config.site.time_zone
-    clock = Clock(zone)
-    wanted = controls.Filter(
-        host=host and addresses.ip(host), point=point, since=clock.read(since), until=clock.read(until)
-    )
+    start, end = (text.moment(each, zone) if each else None for each in (since, until))
+    wanted = controls.Filter(host=host and addresses.ip(host), point=point, since=start, until=end)
     with open_database(config, database).read() as db:
         names = inventory.names(db)
         if form:

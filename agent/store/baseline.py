@@ -90,6 +90,11 @@ def entries(baseline: Baseline) -> list[Entry]:
     return [*baseline.links, *baseline.hosts, *baseline.conversations]
 
 
+def pending(baseline: Baseline) -> list[Link | Conversation]:
+    """What awaits review."""
+    return [entry for entry in entries(baseline) if not isinstance(entry, Host) and not entry.accepted]
+
+
 def summary(baseline: Baseline) -> str:
     return f"{len(baseline.links)} links, {len(baseline.hosts)} hosts and {len(baseline.conversations)} conversations"
 

@@ -45,7 +45,8 @@ def test_accepting_a_master_does_not_accept_its_shell(run, store):
 
 def test_rights_are_given_and_taken(run, store):
     run(f"allow {MASTER} {OUTSTATION} --action write --point 0-3,9")
-    run(f"revoke {MASTER} {OUTSTATION}/4 --action write --point 2")
+    run(f"revoke {MASTER} {OUTSTATION}/4 --point 2")
+    run(f"revoke {MASTER} --action write")
     assert (site(store).links[0].actions, site(store).links[0].points) == (["control", "read"], [0, 1, 3, 9])
     assert "0-1, 3, 9" in run("show").output
 

@@ -1,0 +1,1 @@
+"""What the gateway tells other systems: the EVE file, syslog and Prometheus metrics."""
