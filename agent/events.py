@@ -48,6 +48,7 @@ class Alert(Struct, tag=True, kw_only=True):
     function: int | None = None
     point: int | None = None
     mac: str = ""  # the sender's
+    claimed: str = ""  # the IP address that a MAC has taken over
     flow: Flow | None = None  # None where no DNP3 connection is involved, as for ARP
     rule_id: int | None = None
     count: int = 1

@@ -24,3 +24,11 @@ def to_datetime(moment: int) -> datetime:
 
 def from_datetime(moment: datetime) -> int:
     return (moment - _EPOCH) // timedelta(microseconds=1)
+
+
+def span_text(span: int) -> str:
+    """A length of time in its largest unit that gives at least 2: "90 seconds", "3 hours"."""
+    for unit, name in ((365 * DAY, "years"), (DAY, "days"), (HOUR, "hours"), (MINUTE, "minutes")):
+        if span >= 2 * unit:
+            return f"{round(span / unit)} {name}"
+    return f"{span / SECOND:.3g} seconds"
