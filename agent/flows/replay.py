@@ -1,0 +1,150 @@
+"""Tells a replay from the repetition that polling is made of.
+
+Equal bytes prove nothing, and neither does a jump in sequence numbers: a lost datagram or a restarted master
+gives both. What gives a replay away is that the true sender, knowing nothing of it, carries on where it left off.
+"""
+
+from typing import Final
+
+from librt.vecs import vec
+from mypy_extensions import i32, i64
+
+from agent.bounded import Entry, Table
+from agent.dnp3.link import mix
+from agent.dnp3.names import COLD_RESTART, DISABLE_UNSOLICITED, STOP_APPLICATION
+from agent.dnp3.transport import SEQUENCE
+from agent.flows.facts import REPEATED_MESSAGES, REPLAYS, SEQUENCE_FAULTS
+from agent.flows.inventory import LinkState, OutstationState
+from agent.flows.macs import RIVALRY
+from agent.flows.observation import NONE, Listener, Observation
+from agent.flows.session import STEADY, Interruption, Numbering, Session
+from agent.times import MINUTE
+
+MEMORY_SLOTS: Final = 1 << 19  # 2 MiB: every message of a few thousand outstations' polling
+MAX_SUSPECTS: Final = 1_024
+LONGEST_RUN: Final = 16  # replayed messages in a row before the new numbering is taken for the true one
+NEWCOMER_PATIENCE: Final = 2 * MINUTE  # longer than this, and the first master's return is a fail-back
+
+
+class Suspect(Entry):
+    def __init__(self, message: Observation, session: Session | None) -> None:
+        super().__init__(message.time)
+        self.message = message
+        self.session = session
+
+
+class Replays:
+    def __init__(self, listener: Listener) -> None:
+        self.listener = listener
+        self.memory = vec[i32]([0] * MEMORY_SLOTS)
+        self.newcomers: Table[OutstationState, Suspect] = Table(MAX_SUSPECTS, listener.counters, "evicted_session")
+        self.resenders: Table[int, Suspect] = Table(MAX_SUSPECTS, listener.counters, "evicted_session")
+
+    def message(self, seen: Observation, session: Session, numbering: Numbering, transport: i64) -> bool:
+        """Follows a request or an unsolicited response. Returns whether it is a retry of the one before."""
+        fragment = seen.fragment
+        digest = mix(fragment.objects_digest, fragment.function << 4 | fragment.sequence)
+        salted = mix(digest, session.link.outstation.salt)
+        repeated = self._recall(salted)
+        verbatim = self._recall(mix(salted, transport))
+        if repeated:
+            seen.note(REPEATED_MESSAGES)
+        retry = digest == numbering.digest and (numbering.transport_fits(transport) or numbering.transport_streak == 0)
+        if retry:
+            if seen.sender.mac_changed == seen.time:
+                self.resent(seen)
+        elif numbering.application == NONE:
+            if verbatim and seen.from_master:
+                self._opened_with_old_message(seen, session, transport)
+        elif numbering.fits(fragment.sequence, transport):
+            numbering.streak += 1
+            if session.interruption is not None or self.newcomers.entries:
+                self._carried_on(seen, session)
+        else:
+            self._out_of_sequence(seen, session, numbering, transport, repeated)
+        numbering.application = fragment.sequence
+        numbering.digest = digest
+        return retry
+
+    def resent(self, seen: Observation) -> None:
+        """The same message came again from another MAC: a replay, unless the first MAC has just failed."""
+        host = seen.sender.host
+        if seen.mac in host.macs and host.former_mac in host.macs:
+            return
+        self.resenders.put(seen.connection.flow_id, Suspect(seen.snapshot(), None))
+
+    def mac_changed(self, seen: Observation) -> None:
+        suspect = self.resenders.get(seen.connection.flow_id)
+        if suspect is not None and suspect.message.sender is seen.sender:
+            self.resenders.remove(seen.connection.flow_id)
+            if seen.time - suspect.last_seen < RIVALRY:
+                self.listener.settle(suspect.message, REPLAYS)
+
+    def _recall(self, digest: i64) -> bool:
+        """Whether the message has been seen before. From now on it has, until another takes its slot."""
+        digest = mix(digest, digest >> 20)
+        slot = digest & (MEMORY_SLOTS - 1)
+        mark = i32(digest >> 19 | 1 << 22)
+        known = self.memory[slot] == mark
+        self.memory[slot] = mark
+        return known
+
+    def _out_of_sequence(
+        self, seen: Observation, session: Session, numbering: Numbering, transport: i64, repeated: bool
+    ) -> None:
+        interruption = session.interruption
+        if interruption is not None and interruption.message.from_master == seen.from_master:
+            session.interruption = None
+            before = interruption.before
+            # Confirms sent meanwhile use up transport numbers.
+            near = before.transport_streak < STEADY or (transport - before.transport) & SEQUENCE <= 4
+            if near and seen.fragment.sequence == (before.application + 1) & 15:
+                self.listener.settle(interruption.message, REPLAYS)
+                numbering.streak = before.streak
+                numbering.transport_streak = before.transport_streak
+                numbering.transport = transport
+                return
+            if repeated and interruption.length < LONGEST_RUN and numbering.streak < STEADY:
+                interruption.length += 1
+                session.interruption = interruption
+        seen.note(SEQUENCE_FAULTS)
+        if repeated and numbering.streak >= STEADY and not _alarming_in_itself(seen.function):
+            session.interruption = Interruption(seen.snapshot(), numbering.copy())
+        numbering.streak = 0
+        numbering.skipped = (seen.fragment.sequence - numbering.application - 1) & 15
+
+    def _opened_with_old_message(self, seen: Observation, session: Session, transport: i64) -> None:
+        """A second master that starts from zero says what the first once said; one that starts elsewhere is suspect."""
+        from_zero = transport <= 1 and seen.fragment.sequence <= 1 and not seen.fragment.commands
+        if not from_zero and not _alarming_in_itself(seen.function):
+            self.newcomers.put(session.link.outstation, Suspect(seen.snapshot(), session))
+
+    def _carried_on(self, seen: Observation, session: Session) -> None:
+        interruption = session.interruption
+        if interruption is not None:
+            interruption.length += 1
+            if interruption.length > LONGEST_RUN:
+                session.interruption = None
+        outstation = session.link.outstation
+        suspect = self.newcomers.get(outstation)
+        if suspect is None or not seen.from_master:
+            return
+        if seen.time - suspect.last_seen > max(NEWCOMER_PATIENCE, 2 * outstation.rhythm.usual):
+            self.newcomers.remove(outstation)
+        elif suspect.session is not session and session.numbering.streak > STEADY:
+            self.newcomers.remove(outstation)
+            if not _is_partner(suspect.message, session.link, seen):
+                self.listener.settle(suspect.message, REPLAYS)
+
+
+def _is_partner(newcomer: Observation, link: LinkState, seen: Observation) -> bool:
+    """Whether the newcomer is a known second master, or uses another of the outstation's ports."""
+    other = newcomer.link
+    if other is not None and other is not link and other.trusted(newcomer.time):
+        return True
+    return newcomer.receiver().endpoint != seen.receiver().endpoint
+
+
+def _alarming_in_itself(function: i64) -> bool:
+    """These are named for what they do, however often they come."""
+    return COLD_RESTART <= function <= STOP_APPLICATION or function == DISABLE_UNSOLICITED

@@ -1,0 +1,91 @@
+"""Start-ups, the one place where disabling unsolicited responses is ordinary.
+
+A start-up is a master's new session, its answer to a newly set restart bit, or its recovery from an outage,
+with an integrity poll close by. A disable that comes before the poll waits here for it.
+"""
+
+from typing import Final
+
+from mypy_extensions import i64
+
+from agent.bounded import Entry, Table
+from agent.dnp3.application import STATIC_DATA
+from agent.dnp3.names import ASSIGN_CLASS, DISABLE_UNSOLICITED, ENABLE_UNSOLICITED, READ
+from agent.flows.facts import DISABLED_IN_START_UP, DISABLED_OUTSIDE_START_UP, SEQUENCE_FAULTS, START_UP_REQUESTS
+from agent.flows.inventory import MAX_DEVICES, NEVER, LinkState
+from agent.flows.observation import Listener, Observation
+from agent.flows.session import Session
+from agent.net.packet import UDP
+from agent.times import SECOND
+
+LONGEST_START_UP: Final = 60 * SECOND  # a few retries on a slow radio link
+MOST_POLLS: Final = 3  # a master that has polled more often than this is at work, not starting
+OUTAGE: Final = 2  # requests in a row without an answer, after which masters start over
+
+
+class Disable(Entry):
+    def __init__(self, message: Observation, session: Session) -> None:
+        super().__init__(message.time)
+        self.message = message
+        self.session = session
+
+
+def begin_start_up(session: Session) -> None:
+    session.start_up_ends = NEVER
+    session.start_up_polls = 0
+    session.integrity_polled = False
+
+
+class StartUps:
+    def __init__(self, listener: Listener) -> None:
+        self.listener = listener
+        self.waiting: Table[LinkState, Disable] = Table(MAX_DEVICES, listener.counters, "evicted_session")
+
+    def request(self, seen: Observation, session: Session) -> None:
+        function = seen.function
+        # UDP has no new connection to show that a master has restarted; its numbering starts over instead.
+        renumbered = seen.connection.protocol == UDP and seen.shows(SEQUENCE_FAULTS) and seen.fragment.sequence <= 1
+        if renumbered or session.unanswered >= OUTAGE:
+            begin_start_up(session)
+        if session.start_up_ends == NEVER:
+            session.start_up_ends = seen.time + LONGEST_START_UP
+        starting = seen.time < session.start_up_ends
+        if function == DISABLE_UNSOLICITED:
+            self._disable(seen, session, starting)
+        elif function == READ and seen.fragment.contents & STATIC_DATA:
+            self._integrity_poll(session, starting)
+        if not starting:
+            return
+        seen.note(START_UP_REQUESTS)
+        if function == ASSIGN_CLASS:
+            seen.action = ""
+        elif seen.action:
+            session.start_up_polls += 1
+        if session.start_up_polls >= MOST_POLLS or (function == ENABLE_UNSOLICITED and session.integrity_polled):
+            session.start_up_ends = 0
+
+    def expire(self, now: i64) -> None:
+        for link, disable in list(self.waiting.entries.items()):
+            if now - disable.last_seen > LONGEST_START_UP:
+                self.waiting.remove(link)
+                # A master whose outstation is dead gets no further than the first step, however often it tries.
+                stalled = link.polled and link.outstation.last_heard < disable.last_seen
+                self.listener.settle(disable.message, DISABLED_IN_START_UP if stalled else DISABLED_OUTSIDE_START_UP)
+
+    def _disable(self, seen: Observation, session: Session, starting: bool) -> None:
+        link = session.link
+        if not starting or not link.trusted(seen.time):
+            seen.note(DISABLED_OUTSIDE_START_UP)
+        elif session.integrity_polled:
+            seen.note(DISABLED_IN_START_UP)
+        elif self.waiting.get(link) is None:
+            self.waiting.put(link, Disable(seen.snapshot(), session))
+
+    def _integrity_poll(self, session: Session, starting: bool) -> None:
+        session.link.polled = True
+        session.integrity_polled = True
+        if self.waiting.entries:
+            disable = self.waiting.get(session.link)
+            if disable is not None and (starting or disable.session is session):
+                self.waiting.remove(session.link)
+                self.listener.settle(disable.message, DISABLED_IN_START_UP)
