@@ -1,11 +1,10 @@
 """The checks that every request passes before any route sees it. A new route is closed without doing anything."""
 
 import hmac
+import re
 import socket
-from contextlib import suppress
-from ipaddress import ip_address
 from typing import Final
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlencode
 
 from fastapi import HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
@@ -21,6 +20,9 @@ from agent.gateway import Gateway
 
 OPEN_PATHS: Final = ("/login", "/healthz")
 SAFE_METHODS: Final = ("GET", "HEAD")
+MAX_PORT: Final = 65_535
+
+_HOST: Final = re.compile(r"([\w.-]+|\[[0-9a-f:]+\])(?::([0-9]{1,5}))?")
 
 HEADERS: Final = {
     "content-security-policy": f"default-src 'none'; script-src 'self'; style-src 'self' '{STYLESHEET_HASH}'; "
@@ -71,16 +73,11 @@ class Gate:
         return None
 
     def _check_host(self, request: Request) -> None:
-        with suppress(ValueError):
-            host = urlsplit(f"//{request.headers.get('host', '')}")
-            names = own_names(self._gateway.config.console)
-            if host.port != 0 and (host.hostname in names or _reached_at(request, host.hostname or "")):
+        if (host := _HOST.fullmatch(request.headers.get("host", "").lower())) and int(host[2] or 0) <= MAX_PORT:
+            name, reached = host[1].strip("[]"), request.scope["server"][0].removeprefix("::ffff:")
+            if name == reached or name in own_names(self._gateway.config.console):
                 return
         raise HTTPException(400, "The gateway is not known by this name. Add it to console.host_names.")
-
-
-def _reached_at(request: Request, address: str) -> bool:
-    return ip_address(address) == ip_address(request.scope["server"][0].removeprefix("::ffff:"))
 
 
 def _check_origin(request: Request) -> None:

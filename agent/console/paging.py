@@ -30,3 +30,7 @@ class Page(Struct, Generic[T]):
         """From the items that start at the offset. One beyond the limit tells that there are more."""
         fetched = list(items)
         return cls(fetched[: paging.limit], paging.offset, paging.limit, len(fetched) > paging.limit)
+
+    @classmethod
+    def cut(cls, paging: Paging, everything: list[T]) -> Self:
+        return cls.of(paging, everything[paging.offset : paging.offset + paging.limit + 1])

@@ -1,7 +1,9 @@
 """Responses: pages from the templates, JSON from records, and files to save."""
 
 import base64
+import codecs
 import hashlib
+import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Final
@@ -12,11 +14,13 @@ import msgspec
 from fastapi import Response
 from fastapi.responses import HTMLResponse, StreamingResponse
 from markupsafe import Markup
+from starlette.background import BackgroundTask
 
 from agent.console import wording
 from agent.detect.signatures import SIGNATURES
 
 STATIC: Final = Path(__file__).with_name("static")
+BLOCK_BYTES: Final = 256 << 10
 
 # The sign-in page carries the stylesheet within it, so that not even a static file is served to a stranger.
 _STYLESHEET: Final = (STATIC / "console.css").read_text()
@@ -30,7 +34,9 @@ _TEMPLATES: Final = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_TEMPLATES.filters.update(span=wording.span, counted=wording.counted, compact=wording.compact, grouped="{:,}".format)
+_TEMPLATES.filters.update(
+    span=wording.span, counted=wording.counted, compact=wording.compact, named=wording.named, grouped="{:,}".format
+)
 _TEMPLATES.globals.update(SIGNATURES=SIGNATURES, STYLESHEET=Markup(_STYLESHEET))
 
 
@@ -45,13 +51,23 @@ def reply(value: object = None, status: int = 200) -> Response:
     return Response(msgspec.json.encode(value), status, media_type="application/json")
 
 
-def download(filename: str, media_type: str, content: bytes | Iterable[str]) -> Response:
-    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(filename, safe='')}"}
-    if isinstance(content, bytes):
-        return Response(content, headers=headers, media_type=media_type)
-    return StreamingResponse(content, headers=headers, media_type=media_type)
+def download(filename: str, media_type: str, content: bytes) -> Response:
+    return Response(content, headers=_attachment(filename), media_type=media_type)
+
+
+def pcap_download(name: str, pcap: bytes) -> Response:
+    return download(f"{name}.pcap", "application/vnd.tcpdump.pcap", pcap)
 
 
 def csv_download(filename: str, lines: Iterable[str]) -> Response:
-    """With the byte order mark by which Excel knows UTF-8."""
-    return download(filename, "text/csv", "".join(lines).encode("utf-8-sig"))
+    """Takes all the lines now, so that a slow reader holds no transaction open, and keeps them out of memory."""
+    spool = tempfile.TemporaryFile()  # noqa: SIM115 - the response closes it
+    spool.write(codecs.BOM_UTF8)  # by which Excel knows UTF-8
+    spool.writelines(line.encode() for line in lines)
+    spool.seek(0)
+    blocks = iter(lambda: spool.read(BLOCK_BYTES), b"")
+    return StreamingResponse(blocks, 200, _attachment(filename), "text/csv", BackgroundTask(spool.close))
+
+
+def _attachment(filename: str) -> dict[str, str]:
+    return {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(filename, safe='')}"}

@@ -1,12 +1,15 @@
 """Times and quantities as an operator reads and writes them."""
 
+import re
 from datetime import datetime
 from typing import Final
 from zoneinfo import ZoneInfo
 
-from agent import times
-from agent.errors import UserError
+from agent import text, times
+from agent.store.inventory import Names
 
+_MICROSECONDS: Final = re.compile(r"0|[0-9]{15,17}")  # fewer digits are seconds or a date, and would be misread
+_PLACE: Final = re.compile(r"(?<![\w.:])(\d+(?:\.\d+){3}|[0-9a-f]*:[0-9a-f:]*[0-9a-f])(?:/(\d{1,5})\b)?")
 _SPANS: Final = (("day", times.DAY), ("hour", times.HOUR), ("minute", times.MINUTE), ("second", times.SECOND))
 
 
@@ -34,15 +37,11 @@ class Clock:
             return "just now" if moment <= self.now else "within a minute"
         return f"{span(distance)} ago" if moment < self.now else f"in {span(distance)}"
 
-    def read(self, text: str | None) -> int | None:
+    def read(self, written: str | None) -> int | None:
         """A moment from microseconds or ISO 8601, in the site's zone unless it names another."""
-        if text is None:
+        if written is None:
             return None
-        try:
-            written = times.to_datetime(int(text)) if text.isdigit() else datetime.fromisoformat(text)
-        except (ValueError, OverflowError):
-            raise UserError(f"{text[:40]!r} is not a time. Write it as 2026-03-31T14:00.") from None
-        return times.from_datetime(written if written.tzinfo else written.replace(tzinfo=self.zone))
+        return int(written) if _MICROSECONDS.fullmatch(written) else text.moment(written, self.zone.key)
 
 
 def span(length: int) -> str:
@@ -63,3 +62,8 @@ def compact(number: float) -> str:
         if number >= size * 0.9995:
             return f"{number / size:.3g}{suffix}"
     return f"{number:.3g}"
+
+
+def named(sentence: str, names: Names) -> str:
+    """With each device's name in place of its address. Alerts are stored with addresses, since names change."""
+    return _PLACE.sub(lambda place: names.name(place[1], int(place[2]) if place[2] else None) or place[0], sentence)

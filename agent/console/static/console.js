@@ -6,10 +6,12 @@
 //     data-done      a message for afterwards; {field} stands for a field of the reply
 //     data-then      a page to open afterwards, with {field} likewise
 //     data-reveal    the id of a dialog whose <output> elements show the reply's fields
+//   data-list        on a field named "a[]": its text is split at commas and spaces
 //   data-key="a"     on a link, button or field: that key works it
 //   data-opens="id"  on a button: opens that dialog
-//   <form data-filter>  reloads the page with its fields when one changes
+//   <form data-filter>  reloads the page with its fields as soon as a menu changes
 //   <main data-still>   is not refreshed on a timer
+//   <main data-pinned>  is refreshed from that address, so that what it shows stays put
 
 const REFRESH_MS = 5000;
 const PATIENCE_MS = 15000;
@@ -57,7 +59,8 @@ let latestRefresh = 0;
 async function refresh() {
   const mine = ++latestRefresh;
   try {
-    const response = await fetch(location.href, { headers: { Accept: "text/html" }, signal: AbortSignal.timeout(PATIENCE_MS) });
+    const address = one("main").dataset.pinned ?? location.href;
+    const response = await fetch(address, { headers: { Accept: "text/html" }, signal: AbortSignal.timeout(PATIENCE_MS) });
     if (response.redirected) return location.reload();
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
     if (mine !== latestRefresh) return;
@@ -89,7 +92,8 @@ function fieldsOf(form, submitter) {
     const path = name.replace(/\[\]$/, "").split(".");
     const last = path.pop();
     const parent = path.reduce((object, part) => (object[part] ??= {}), body);
-    parent[last] = name.endsWith("[]") ? [...(parent[last] ?? []), value] : value;
+    const values = form.elements[name].dataset?.list === undefined ? [value] : value.split(/[\s,;]+/).filter(Boolean);
+    parent[last] = name.endsWith("[]") ? [...(parent[last] ?? []), ...values] : value;
   }
   return body;
 }
@@ -152,7 +156,7 @@ document.addEventListener("submit", async (event) => {
 
 document.addEventListener("change", ({ target }) => {
   if (target.options) target.dataset.edited = "";
-  if (target.form?.matches("[data-filter]")) target.form.requestSubmit();
+  if (target.options && target.form?.matches("[data-filter]")) target.form.requestSubmit();
 });
 
 document.addEventListener("click", ({ target }) => {
