@@ -33,6 +33,7 @@ class Health(Struct, kw_only=True):
     windows: int = 0  # this and the next two are since the service process started
     alerts: int = 0
     incidents: int = 0
+    flow_model: str = ""  # the one that is judging windows
     outputs: dict[str, int] = {}  # `Outputs.counters()`
     database_bytes: int = 0
     disk_free_bytes: int = 0

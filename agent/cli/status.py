@@ -7,6 +7,7 @@ import click
 import msgspec
 
 from agent import times
+from agent.cli.database import open_database
 from agent.cli.options import config_option
 from agent.cli.terminal import local_time
 from agent.config import Config
@@ -54,7 +55,7 @@ def _capture(config: Config, health: Health) -> Iterator[tuple[str, str]]:
         yield interface.name, _interface(interface, health.time)
     yield (
         "Traffic",
-        f"{health.packets_per_second:,.0f} packets a second; DNP3 messages: {counters.get('messages', 0):,}",
+        f"packets a second: {health.packets_per_second:,.0f}; DNP3 messages: {counters.get('messages', 0):,}",
     )
     if health.learning_until is None:
         yield "Baseline", "learning starts with the first DNP3 packet"
@@ -72,19 +73,15 @@ def _interface(interface: InterfaceHealth, now: int) -> str:
 
 
 def _state(config: Config, health: Health) -> Iterator[tuple[str, str]]:
-    from agent.gateway import Gateway
-    from agent.models.installed import describe
     from agent.store import incidents, questions
 
-    with Gateway(config) as gateway:
-        with gateway.store.read() as db:
-            open_by_severity, asked = incidents.open_by_severity(db), questions.open_ids(db)
-        model = gateway.models.active_entry("flow")
+    with open_database(config).read() as db:
+        open_by_severity, asked = incidents.open_by_severity(db), questions.open_ids(db)
     urgent = open_by_severity[1] + open_by_severity[2]
     yield "Incidents", f"{open_by_severity.total():,} open, {urgent:,} of them calling for a person"
     yield "Questions", f"{len(asked)} waiting"
-    yield "Model", describe(model)
-    yield "Disk", f"{health.database_bytes >> 20:,} MiB of database; {health.disk_free_bytes >> 20:,} MiB free"
+    yield "Model", health.flow_model
+    yield "Disk", f"{health.database_bytes / 2**20:,.1f} MiB of database; {health.disk_free_bytes >> 20:,} MiB free"
     if config.outputs.eve.enabled:
         yield "EVE", str(config.eve_path)
     if config.outputs.syslog.host:

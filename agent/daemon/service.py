@@ -25,6 +25,7 @@ from agent.events import Alert, Control, Conversation, Host, Learning, Link, Win
 from agent.gateway import Gateway
 from agent.learning import budget
 from agent.learning.learner import Learner
+from agent.models.installed import describe
 from agent.outputs.dispatch import Outputs
 from agent.store import StoreDamagedError, StoreUnavailableError, audit, incidents, recovery, retention, suppressions
 
@@ -49,7 +50,7 @@ class Service:
         self._link = link
         self._edits = edits
         self._problems = problems
-        self._model_id = gateway.models.active_id("flow")
+        self._model = gateway.models.active_entry("flow")
         self._learner = Learner(gateway.store, FlowModel(gateway.models.active("flow")))
         self._recorder = Recorder(gateway, self._learner, link.send)
         self._vitals = Vitals(gateway, problems)
@@ -174,10 +175,10 @@ class Service:
             self._recorder.incidents.close(incident_id)
 
     def _load_model(self) -> None:
-        active = self._gateway.models.active_id("flow")
-        if active != self._model_id:
+        active = self._gateway.models.active_entry("flow")
+        if active.id != self._model.id:
             self._learner.refit(FlowModel(self._gateway.models.active("flow")))
-            self._model_id = active
+            self._model = active
 
     def _each_second(self) -> None:
         self._link.send(Settled(0))
@@ -192,6 +193,7 @@ class Service:
             windows=counts["windows"],
             alerts=counts["alerts"],
             incidents=counts["incidents"],
+            flow_model=describe(self._model),
             outputs=outputs.counters() | {name: counts[name] for name in ("store_written", "store_dropped")},
             console_url=self._connections.console.url if self._connections.console else "",
         )

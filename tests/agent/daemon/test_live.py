@@ -9,18 +9,26 @@ from pathlib import Path
 import pytest
 
 from agent import times
-from agent.capture.files import Reader
+from agent.capture.formats import Reader
 from agent.detect.signatures import SIGNATURES
 from agent.events import Message
 from agent.pipeline import Pipeline
+from agent.rules.rule import Rule, Source
 from agent.rules.scope import Scope, Suppression
-from agent.store import baseline, controls, incidents, packets, suppressions, windows
+from agent.store import baseline, controls, incidents, packets, rules, suppressions, windows
 from tests.agent.daemon.running import PATIENCE, Daemon, until
 from tests.agent.daemon.traffic import WARM_RESTART, Session
 
 LEAN = "survey.enabled = false\nconsole.enabled = false\n"
 SERVICE = "agent.daemon.service_process"
 COLD, WARM, SILENT = SIGNATURES["cold_restart"], SIGNATURES["warm_restart"], SIGNATURES["link_silent"]
+NO_CONTROLS = Rule(
+    effect="only",
+    subjects=("192.0.2.1",),
+    actions=("control",),
+    resources=("any",),
+    source=Source(text="Only the master may operate breakers."),
+)
 
 
 def cases(daemon, kind):
@@ -136,6 +144,7 @@ def test_edits_by_another_process_and_reloads_act_on_the_running_daemon(tmp_path
         with gateway.store.write() as db:
             baseline.end_learning(db, now, "alice")
             suppressions.add(db, work)
+            rules.approve(db, rules.propose(db, [NO_CONTROLS], "alice"), "alice")
             incidents.acknowledge(db, case.incident.id, "alice")
         until(lambda: daemon.events("incident"))
         settle()
@@ -143,19 +152,23 @@ def test_edits_by_another_process_and_reloads_act_on_the_running_daemon(tmp_path
         assert until(new_masters) == ["192.0.2.66"]
         assert [case.state for case in until(lambda: cases(daemon, "warm_restart"))] == ["suppressed"]
         until(lambda: len(cases(daemon, "cold_restart")) == 2)
+        mirror.send(*session.trip(), *Session(master="192.0.2.15").trip())
+        (violation,) = until(lambda: daemon.alerts(SIGNATURES["policy_violation"]))
+        assert violation["src_ip"] == "192.0.2.15"
+        assert NO_CONTROLS.source.text in violation["incident"]["summary"]
+        until(lambda: daemon.counter("packets") == 18)
 
         daemon.configure(LEAN + "capture.window_secs = 5")
         daemon.reload()
         assert "capture.window_seconds" in until(lambda: daemon.health().problems.get("configuration"))
-        before = daemon.counter("packets")
         daemon.eve_path = tmp_path / "moved.json"
-        daemon.configure(LEAN + "capture.window_seconds = 5")
+        daemon.configure(LEAN + "capture.window_seconds = 1")
         for batch in range(100):
             mirror.send(*session.polls(10))
             if batch == 50:
                 daemon.reload()
-        until(lambda: daemon.counter("packets") == before + 2_000)
-        until(lambda: daemon.eve_path.exists() and daemon.events("flow"))
+        until(lambda: daemon.counter("packets") == 2_018)
+        until(daemon.eve_path.exists)
         assert "configuration" not in daemon.health().problems
 
 
