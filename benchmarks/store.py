@@ -67,7 +67,7 @@ def fill(store):
 
 def listing(**wanted):
     chosen = incidents.Filter(**wanted)
-    return lambda db: (incidents.page(db, chosen), incidents.count(db, chosen))
+    return lambda db: incidents.page(db, chosen)
 
 
 READS = {

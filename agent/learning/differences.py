@@ -62,8 +62,7 @@ _MEASURES: Final = {
 
 def differences(window: Window, history: Sequence[Window]) -> list[str]:
     if len(history) < MIN_LENGTH:
-        seen = [f"{text}: {count:,.0f}." for name, text in _COUNTS.items() if (count := _value(window, name))]
-        return ["These two hosts have hardly spoken before.", *seen[: MAX_LISTED - 1]]
+        return ["These two hosts have hardly been seen together, so nothing is usual for them yet."]
     found = [line for name in _MEASURES if (line := _difference(name, window, history))]
     return found[:MAX_LISTED] or [f"Nothing: it is like this link's last {len(history)} windows."]
 

@@ -1,13 +1,15 @@
 """A capture as a short list of who said what."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Final
 
 from msgspec import Struct, structs
 
-from agent.capture.files import Reader
+from agent.capture.formats import Reader
 from agent.dnp3 import names
 from agent.events import Message
+from agent.learning.objects import plain_objects
 from agent.pipeline import Pipeline
 
 MAX_STEPS: Final = 24  # a screenful
@@ -32,7 +34,8 @@ def timeline(pcap: bytes, start: int, end: int) -> tuple[list[Step], int]:
     pipeline = Pipeline(transcript=True)
     Reader(pipeline).feed(pcap)
     pipeline.flush()
-    messages = [event for event in pipeline.drain() if isinstance(event, Message) and start <= event.time <= end]
+    events = chain.from_iterable(iter(pipeline.drain, []))
+    messages = [event for event in events if isinstance(event, Message) and start <= event.time <= end]
     steps = _folded([_step(message, start) for message in messages])
     kept = steps if len(steps) <= MAX_STEPS else _once_each(steps)
     return kept, len(messages) - sum(step.repeats for step in kept)
@@ -45,7 +48,7 @@ def _step(message: Message, start: int) -> Step:
 
 
 def _text(message: Message, indications: list[str]) -> str:
-    details = message.controls or message.objects
+    details = message.controls or plain_objects(message.objects)
     text = message.name.replace("_", " ").capitalize()
     if details:
         more = f" and {len(details) - MAX_OBJECTS} more" if len(details) > MAX_OBJECTS else ""
@@ -60,7 +63,9 @@ def _folded(steps: Sequence[Step]) -> list[Step]:
     while position < len(steps):
         for length in range(1, min(LONGEST_CYCLE, len(folded)) + 1):
             cycle = folded[-length:]
-            if list(map(_said, cycle)) == list(map(_said, steps[position : position + length])):
+            if _begins_exchange(cycle[0]) and list(map(_said, cycle)) == list(
+                map(_said, steps[position : position + length])
+            ):
                 for step in cycle:
                     step.repeats += 1
                 position += length
@@ -78,6 +83,10 @@ def _once_each(steps: Sequence[Step]) -> list[Step]:
         first.setdefault(_said(step), structs.replace(step, repeats=0)).repeats += step.repeats
     rarest = sorted(first.values(), key=lambda step: (not step.notable, step.repeats))[:MAX_STEPS]
     return sorted(rarest, key=lambda step: step.offset)
+
+
+def _begins_exchange(step: Step) -> bool:
+    return not step.text.startswith(("Response", "Confirm"))
 
 
 def _said(step: Step) -> tuple[bool, str]:

@@ -6,9 +6,12 @@ from typing import Final
 from msgspec import Struct
 
 from agent import times
+from agent.store.conditions import holds_text
 
 MAX_DETAIL: Final = 2_000  # characters; some details quote what a stranger typed at the login page
 MAX_WHO: Final = 100
+
+_MATCHES: Final = holds_text("who || ' ' || action || ' ' || detail")
 
 
 class Entry(Struct, frozen=True):
@@ -26,9 +29,13 @@ def record(db: Connection, who: str, action: str, detail: str = "") -> None:
     )
 
 
-def page(db: Connection, *, before: int | None = None, limit: int = 50) -> list[Entry]:
-    """The newest entries, or those older than the entry with the id `before`."""
-    rows = db.execute("SELECT * FROM audit WHERE id < coalesce(?, 1e19) ORDER BY id DESC LIMIT ?", (before, limit))
+def page(db: Connection, *, before: int | None = None, limit: int = 50, text: str | None = None) -> list[Entry]:
+    """The newest entries, or those older than the entry with the id `before`, that hold `text`."""
+    rows = db.execute(
+        f"""SELECT * FROM audit WHERE id < coalesce(:before, 1e19) AND (:text IS NULL OR {_MATCHES})
+            ORDER BY id DESC LIMIT :limit""",
+        {"before": before, "limit": limit, "text": text},
+    )
     return [Entry(*row) for row in rows]
 
 

@@ -116,5 +116,6 @@ def test_audit_entries_are_paged_and_sent_once(db):
     for number in range(5):
         audit.record(db, "ann", "test.entry", str(number))
     assert [entry.detail for entry in audit.page(db, before=audit.page(db)[1].id, limit=2)] == ["2", "1"]
+    assert [entry.detail for entry in audit.page(db, text="ENTRY 3")] == ["3"]
     audit.mark_sent(db, audit.unsent(db, 3)[-1])
     assert [entry.detail for entry in audit.unsent(db, 10)] == ["3", "4"]

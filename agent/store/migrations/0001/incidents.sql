@@ -13,7 +13,9 @@ CREATE TABLE incidents (
     summary TEXT NOT NULL,
     body BLOB NOT NULL
 );
-CREATE INDEX incidents_by_time ON incidents (last, first, severity, state, kind, hosts);
+-- It holds all that a filter asks for, so a search reads no body.
+CREATE INDEX incidents_by_time ON incidents (last, first, severity, state, kind, hosts, summary);
+CREATE INDEX incidents_by_start ON incidents (severity, first) WHERE state != 'suppressed';
 CREATE INDEX incidents_by_state ON incidents (state, severity, last);
 
 CREATE TABLE incident_notes (
