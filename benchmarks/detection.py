@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from agent.capture.files import Reader
+from agent.capture.formats import Reader
 from agent.detect.incidents import Incidents
 from agent.detect.model import FlowModel, to_verdicts
 from agent.detect.signatures import KIND_OF_CLASS
@@ -87,7 +87,7 @@ def examine(blocks, baseline=None):
     reader = Reader(pipeline)
 
     def collect():
-        events = pipeline.drain()
+        events = [event for batch in iter(pipeline.drain, []) for event in batch]
         windows = [event for event in events if isinstance(event, Window)]
         verdicts = iter(shipped_model().verdicts(windows))
         findings.windows += len(windows)
@@ -188,12 +188,18 @@ class Trial:
     others: list  # incidents of other kinds
 
 
+def true_kinds(name, origin):
+    """An attack from a forged MAC address is a takeover as well."""
+    return {ATTACKS[name].kind, *(["address_takeover"] if origin == "spoofed" else [])}
+
+
 def splice_trial(recording, name, origin, number):
     seed = FIRST_HELD_OUT_SEED + number
-    capture, span = recording.splice(name, origin or draw_origin(name, Random(seed)), seed)
+    origin = origin or draw_origin(name, Random(seed))
+    capture, span = recording.splice(name, origin, seed)
     found = examine([capture])
     verdicts = {KIND_OF_CLASS[verdict.label] for _, verdict in found.attack_verdicts}
-    others = [incident for incident in found.urgent() if incident.kind != span.kind]
+    others = [incident for incident in found.urgent() if incident.kind not in true_kinds(name, origin)]
     return Trial(capture, span.kind, bool(found.urgent(span.kind)), verdicts == {span.kind}, others)
 
 
@@ -250,14 +256,15 @@ def busy_plants(options):
         scenario = training_scenario(seed, other_attacks=True)
         simulation = Simulation(scenario)
         found = examine(simulation.blocks(), Baseline(hosts=scenario.plant.declarations()))
-        attacks = {span.name: span for span in simulation.labels().spans if span.name in WIRE_ATTACKS}
+        attacks = {span.name: span for span in reversed(simulation.labels().spans) if span.name in WIRE_ATTACKS}
         for name, span in attacks.items():
             hit = any(alert.kind == span.kind and alert.time >= span.start for alert in found.alerts)
             runs[name] += 1
             hits[name] += hit
             if not hit:
                 click.echo(f"plant {seed}: missed {span}", err=True)
-        others = [i for i in found.urgent() if i.kind not in {span.kind for span in attacks.values()}]
+        true = {kind for attack in scenario.attacks for kind in true_kinds(attack.name, attack.origin)}
+        others = [incident for incident in found.urgent() if incident.kind not in true]
         explain(f"plant {seed}, with {', '.join(attacks)}", others)
         false += len(others)
     yield from ((name, runs[name], hits[name]) for name in WIRE_ATTACKS)

@@ -23,7 +23,7 @@ Origin = Literal["host", "session", "spoofed"]
 
 _NMAP_ADDRESSES: Final = range(101)  # what nmap's dnp3-info script asks, in one segment
 _SSH_PORT: Final = 22
-_HARMLESS_FUNCTIONS: Final = (*range(1, 13), 16, 17, 20, *range(22, 25), 28, *range(34, 70))
+_HARMLESS_FUNCTIONS: Final = (*range(1, 13), 20, *range(22, 25), 28, *range(34, 70))
 
 
 @dataclass(frozen=True)

@@ -76,11 +76,15 @@ DEMO: Final = Scenario(
 )
 
 
+def _group(host: Host) -> str:
+    return "Engineering" if host in (PLANT.workstation, PLANT.asset_tool) else _GROUPS[host.ip.split(".")[2]]
+
+
 def build(folder: Path) -> None:
     for path, scenario in (samples.SAMPLE, SAMPLE), (samples.DEMO, DEMO):
         pcap.write(folder / path.name, Simulation(scenario).blocks())
     hosts = [*PLANT.masters, PLANT.workstation, PLANT.asset_tool, *(device.host for device in PLANT.devices)]
-    rows = [(host.ip, host.name, host.role, _GROUPS[host.ip.split(".")[2]]) for host in hosts]
+    rows = [(host.ip, host.name, host.role, _group(host)) for host in hosts]
     (folder / samples.DEMO_INVENTORY.name).write_text("".join(csv_lines(("ip", "name", "role", "group"), rows)))
 
 
