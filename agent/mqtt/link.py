@@ -19,10 +19,12 @@ from agent.mqtt.kit import Kit
 from agent.mqtt.messages import Health, Release
 from agent.mqtt.topics import COORDINATOR, Kind, is_gateway
 from agent.records import read_record, write_record
+from agent.store import StoreDamagedError, StoreUnavailableError
 from agent.times import DAY, now, to_datetime
 
 STATE_VERSION: Final = 1
-CHECK_SECONDS: Final = 5
+CHECK_SECONDS: Final = 5  # for a handshake or a disconnection
+RESTART_SECONDS: Final = 60
 RENEWAL_NOTICE: Final = 30 * DAY  # time enough to carry a new kit to a remote plant
 
 log = logging.getLogger(__name__)
@@ -77,8 +79,8 @@ class Link:
                 for happening in self._endpoint.happenings():
                     self._handle(happening)
             except Exception:  # a full disk, say, must not leave the gateway cut off until its next restart
-                log.exception("The link to the coordinator failed, and starts again in %d s.", CHECK_SECONDS)
-                self._endpoint.stopping.wait(CHECK_SECONDS)
+                log.exception("The link to the coordinator failed, and starts again in %d s.", RESTART_SECONDS)
+                self._endpoint.stopping.wait(RESTART_SECONDS)
 
     def _handle(self, happening: Happening | None) -> None:
         match happening:
@@ -111,6 +113,8 @@ class Link:
         try:
             self._offer(path.read_bytes())
             log.info("Received global %s model %d.", task, release.version)
+        except (StoreDamagedError, StoreUnavailableError):
+            raise  # no fault of the bundle's, so it is offered again
         except UserError as error:
             log.warning("Refused global %s model %d: %s", task, release.version, error)
         self._handled.digests[task] = release.bundle.digest

@@ -16,6 +16,7 @@ from agent.times import MINUTE, SECOND
 
 MIN_PATIENCE: Final = 2 * SECOND
 MAX_PATIENCE: Final = 2 * MINUTE  # longer than a chunk takes on any link that can answer a keep-alive
+MAX_REQUEST_TIME: Final = 30 * SECOND  # a keep-alive's answer queues behind the chunks, and must not be a minute late
 
 
 def read_chunks(outbox: Path, want: Want) -> Iterator[tuple[int, bytes]]:
@@ -41,7 +42,7 @@ class Download:
         self.asked: set[int] = set()
         self.waiting_since = 0
         self.patience = MIN_PATIENCE
-        self.window = 2
+        self.window = 1
         path.touch(0o600)
         with path.open("r+b") as file:
             file.truncate(min(manifest.size, path.stat().st_size))  # an earlier file of this name may have been longer
@@ -63,9 +64,10 @@ class Download:
         del self.missing[index]
         self.asked.discard(index)
         # Patience follows the link's pace, or a slow link would be asked twice for everything.
-        self.patience = min(max(4 * (now - self.waiting_since), self.patience // 2, MIN_PATIENCE), MAX_PATIENCE)
+        pace = max(now - self.waiting_since, 1)
+        self.patience = min(max(4 * pace, self.patience // 2, MIN_PATIENCE), MAX_PATIENCE)
+        self.window = max(min(self.window + 1, MAX_WANTED, MAX_REQUEST_TIME // pace), 1)
         self.waiting_since = now
-        self.window = min(self.window + 1, MAX_WANTED)
 
     def expire(self, now: int) -> None:
         """Gives up on a request that has gone unanswered for too long."""

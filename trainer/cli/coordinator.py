@@ -6,7 +6,6 @@ from typing import Final
 
 import click
 import msgspec
-from rich.console import Console
 
 from agent.errors import UserError
 from agent.files import lock_folder
@@ -15,7 +14,7 @@ from agent.times import HOUR, MINUTE
 from trainer.federation.aggregation import RULES
 from trainer.federation.ledger import Ledger, Request
 from trainer.federation.merging import GUARDED
-from trainer.federation.report import plot, read_report, tables
+from trainer.federation.report import plot, print_report, read_report
 from trainer.federation.rounds import FEDPROX_MU, Rules
 from trainer.federation.task import TASKS, load_task
 
@@ -111,7 +110,7 @@ def status(state: Path, picture: Path | None, as_json: bool) -> None:
         click.echo(msgspec.json.encode({"running": _is_running(state), **msgspec.structs.asdict(report)}))
         return
     click.echo("The coordinator is running." if _is_running(state) else "The coordinator is stopped: this is its past.")
-    Console().print(*tables(report))
+    print_report(report)
 
 
 def _ask(state: Path, task: str, request: Request) -> None:

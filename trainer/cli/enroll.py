@@ -3,9 +3,8 @@
 from pathlib import Path
 
 import click
-from rich.console import Console
-from rich.table import Table
 
+from agent.cli.terminal import print_table
 from agent.mqtt.topics import COORDINATOR, is_gateway
 from agent.times import to_datetime
 from trainer.federation.enrolment import BROKER, BROKER_HOME, Federation
@@ -72,11 +71,11 @@ def revoke(name: str, folder: Path) -> None:
 @folder_option
 def list_members(folder: Path) -> None:
     """Show who is enrolled, and until when."""
-    table = Table("name", "role", "valid until", box=None)
+    rows = []
     for name, member in Federation(folder).register.members.items():
         role = name if name in (BROKER, COORDINATOR) else "gateway" if is_gateway(name) else "site trainer"
-        table.add_row(name, role, f"{to_datetime(member.expires):%Y-%m-%d}")
-    Console().print(table)
+        rows.append((name, role, f"{to_datetime(member.expires):%Y-%m-%d}"))
+    print_table(("name", "role", "valid until"), rows)
 
 
 def _ask_for_reload(federation: Federation) -> None:

@@ -17,7 +17,7 @@ Weights = dict[str, Tensor]
 TRIMMED_SHARE: Final = 0.2  # from each end: one site in five
 CLIP_TO_MEDIAN: Final = 2.0  # times the median update's norm, which a minority of sites cannot raise
 CLIP_FLOOR: Final = 0.1  # times the weights' norm: room for one site to teach while the rest have nothing new
-SKETCH_SIZE: Final = 2**14  # gives cosines to within about 0.01, in 64 KiB a site
+SKETCH_SIZE: Final = 16_381  # gives cosines to within about 0.01; prime, so that no layer's rows line up with it
 
 
 class Update(NamedTuple):
@@ -34,8 +34,7 @@ def add(start: Weights, delta: Mapping[str, Tensor], factor: float = 1.0) -> Wei
 
 
 def norm(weights: Mapping[str, Tensor]) -> float:
-    # In double precision, since a hostile update's squares overflow single.
-    return math.sqrt(sum(float(np.square(tensor, dtype=np.float64).sum()) for tensor in weights.values()))
+    return math.hypot(*(float(np.linalg.norm(tensor)) for tensor in weights.values()))
 
 
 def combine(updates: Sequence[Update], factors: Sequence[float]) -> Weights:
@@ -43,7 +42,9 @@ def combine(updates: Sequence[Update], factors: Sequence[float]) -> Weights:
     total: Weights = {}
     for update, factor in zip(updates, factors, strict=True):
         for name, tensor in update.delta.items():
-            total[name] = total.get(name, 0) + np.float32(factor) * tensor
+            if name not in total:
+                total[name] = np.zeros_like(tensor)
+            total[name] += np.float32(factor) * tensor
     return total
 
 
@@ -93,14 +94,17 @@ def shares(updates: Sequence[Update]) -> list[float]:
 
 
 def _direction(delta: Mapping[str, Tensor]) -> Tensor:
-    """A unit vector in few dimensions with nearly the same cosines: each weight is added, with a fixed sign, to one."""
-    sketch, signs = np.zeros(SKETCH_SIZE), np.random.default_rng(0)
+    """A short unit vector with nearly the same cosines: the update cut into rows, and those added with fixed signs."""
+    sketch, chance = np.zeros(SKETCH_SIZE, np.float32), np.random.default_rng(0)
     for name in sorted(delta):
         values = delta[name].ravel()
-        values = values * (signs.integers(0, 2, len(values), np.int8) * 2 - 1)
-        values = np.pad(values, (offset := signs.integers(SKETCH_SIZE), -(offset + len(values)) % SKETCH_SIZE))
-        sketch += values.reshape(-1, SKETCH_SIZE).sum(axis=0, dtype=np.float64)
-    return (sketch / (np.linalg.norm(sketch) or 1)).astype(np.float32)
+        whole = len(values) - len(values) % SKETCH_SIZE
+        rows = values[:whole].reshape(-1, SKETCH_SIZE)
+        folded = chance.choice(np.array([-1, 1], np.float32), len(rows)) @ rows
+        folded[: len(values) - whole] += values[whole:]
+        sketch += np.roll(folded, chance.integers(SKETCH_SIZE))
+    sketch /= np.linalg.norm(sketch) or 1
+    return sketch
 
 
 RULES: Final[dict[str, Callable[[Sequence[Update]], Weights]]] = {

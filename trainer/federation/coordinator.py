@@ -47,6 +47,7 @@ class Coordinator:
             self._handle(happening)
             if self.endpoint.client.connected:
                 self._tick()
+        write_members(self._folder, self._members)
 
     def online(self, task: str) -> set[str]:
         """The site trainers that take part in this task, and are connected."""
@@ -78,7 +79,7 @@ class Coordinator:
 
     def _tick(self) -> None:
         for task, series in self.series.items():
-            if series.tick(self.online(task), now()):
+            while series.tick(self.online(task), now()):
                 self._clear_outbox()
         if self._members_changed and abs(now() - self._members_saved) >= MEMBERS_SAVE_INTERVAL:
             write_members(self._folder, self._members)

@@ -9,12 +9,11 @@ import safetensors.numpy
 import zstandard
 from safetensors import SafetensorError, safe_open
 
-from agent.files import write_atomically
 from trainer.federation.aggregation import Tensor, Weights
 
 LEVELS: Final = 127
 SCALE: Final = "/scale"  # after a tensor's name
-MAX_SCALE: Final = 1e12  # beyond any training, yet sums over sites stay finite in float32
+MAX_SCALE: Final = 1e12  # beyond any training, yet a whole update's sum of squares stays finite in float32
 HEADER_BYTES_PER_TENSOR: Final = 1024  # two names, shapes and offsets
 
 
@@ -25,9 +24,10 @@ class BadDeltaError(Exception):
 def pack(delta: Mapping[str, Tensor]) -> bytes:
     tensors = {}
     for name, tensor in delta.items():
-        scale = np.abs(tensor).max(initial=0) / np.float32(LEVELS)
-        usable = np.finfo(np.float32).tiny <= scale < np.inf
-        tensors[name] = np.rint(tensor / scale).astype(np.int8, "C") if usable else np.zeros(tensor.shape, np.int8)
+        scale = np.maximum(tensor.max(initial=0), -tensor.min(initial=0)) / np.float32(LEVELS)
+        tensors[name] = np.zeros(tensor.shape, np.int8)
+        if np.finfo(np.float32).tiny <= scale < np.inf:
+            np.rint(tensor / scale, out=tensors[name], casting="unsafe")
         tensors[name + SCALE] = np.array([scale], np.float32)
     return zstandard.ZstdCompressor(level=1, write_checksum=True).compress(safetensors.numpy.save(tensors))
 
@@ -41,7 +41,7 @@ def unpack(packed: bytes, target: Path, weights: Weights) -> "StoredDelta":
     """Decompresses a change into `target`, and checks that it fits the weights."""
     try:
         with zstandard.ZstdDecompressor().stream_reader(packed) as frame:
-            write_atomically(target, frame.read(size_limit(weights)))  # a longer one is cut, and then fails to parse
+            target.write_bytes(frame.read(size_limit(weights)))  # a longer one is cut, and then fails to parse
         delta = StoredDelta(target)
         delta.check(weights)
     except (zstandard.ZstdError, SafetensorError) as error:

@@ -18,7 +18,6 @@ from trainer.federation.site import Site
 from trainer.federation.task import Task
 
 POLL_SECONDS: Final = 0.02
-MAX_SITES: Final = 300  # each takes three descriptors, and paho's select() fails past 1,024
 
 
 class FixedGateway:
@@ -38,7 +37,10 @@ class FixedGateway:
 
 
 class Fleet:
-    """Runs inside a `with` block. `gateways` names each site, which the broker must have enrolled."""
+    """Runs inside a `with` block. `gateways` names each site, which the broker must have enrolled.
+
+    All share `task`, except the sites that `odd_tasks` gives one of their own.
+    """
 
     def __init__(
         self,
@@ -47,12 +49,14 @@ class Fleet:
         task: Task[Any],
         gateways: Mapping[str, Sequence[Gateway]],
         rules: Rules | None = None,
+        odd_tasks: Mapping[str, Task[Any]] | None = None,
     ) -> None:
         self._task = task.name
         self._ledger = Ledger(folder / COORDINATOR, task.name)
         self.coordinator = Coordinator(broker.kit(COORDINATOR), folder / COORDINATOR, [task], rules or Rules())
         self.series = self.coordinator.series[task.name]
-        self.sites = {name: Site(broker.kit(name), folder / name, [task], own) for name, own in gateways.items()}
+        tasks = dict.fromkeys(gateways, task) | dict(odd_tasks or {})
+        self.sites = {name: Site(broker.kit(name), folder / name, [tasks[name]], own) for name, own in gateways.items()}
         self._members: list[Coordinator | Site] = [self.coordinator, *self.sites.values()]
         self._threads = ThreadPoolExecutor(len(self._members))
         self._runs: list[Future[None]] = []

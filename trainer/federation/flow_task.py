@@ -59,8 +59,7 @@ class FlowTask:
         return decoded.examples
 
     def validation_examples(self) -> list[LabelledWindow]:
-        rows = zip(self._validation.labels, self._validation.features.tolist(), strict=True)
-        return [LabelledWindow(CLASSES[label], features) for label, features in rows]
+        return labelled(self._validation)
 
     def train(self, weights: Weights, examples: Sequence[LabelledWindow], proximal: float, seed: int) -> Weights:
         network = self._network(weights)
@@ -80,6 +79,11 @@ class FlowTask:
         network = FlowNetwork.from_bundle(self._shipped)
         network.load_weights(weights)
         return network
+
+
+def labelled(examples: Examples) -> list[LabelledWindow]:
+    rows = zip(examples.labels, examples.features.tolist(), strict=True)
+    return [LabelledWindow(CLASSES[label], features) for label, features in rows]
 
 
 def _arrays(examples: Sequence[LabelledWindow]) -> Examples:

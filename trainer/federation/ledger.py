@@ -2,13 +2,16 @@
 
 members.json           each member's last health
 TASK/state.json        the global model and the latest round; replacing this file is what commits either
-TASK/rounds/N.json     each closed round
+TASK/rounds/N.json     the state as each round closed
 TASK/weights/N         recent versions of the global weights
 TASK/updates/SITE      the open round's updates
 TASK/request.json      a command that waits for the coordinator
 inbox/, outbox/        transfers
 """
 
+import os
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Final
 
@@ -56,11 +59,6 @@ class Request(Struct):
     version: int = LEDGER_VERSION
 
 
-class _ClosedRound(Struct):
-    round: Round
-    version: int = LEDGER_VERSION
-
-
 def read_members(folder: Path) -> Members:
     path = folder / "members.json"
     return read_record(path, Members, LEDGER_VERSION) if path.exists() else Members()
@@ -90,12 +88,18 @@ class Ledger:
     def write(self, state: State) -> None:
         write_record(self._state, state)
 
+    def flush_updates(self, sites: Iterable[str]) -> None:
+        for site in sites:
+            with (self.updates / site).open("rb") as file:
+                os.fsync(file.fileno())
+
     def archive(self, closed: Round) -> None:
-        write_record(self._rounds / f"{closed.number}.json", _ClosedRound(closed))
+        with suppress(FileExistsError):  # from before a kill
+            (self._rounds / f"{closed.number}.json").hardlink_to(self._state)
 
     def history(self, latest: Round) -> list[Round]:
         paths = (self._rounds / f"{number}.json" for number in range(latest.number))
-        return [*(read_record(path, _ClosedRound, LEDGER_VERSION).round for path in paths if path.exists()), latest]
+        return [*(read_record(path, State, LEDGER_VERSION).round for path in paths if path.exists()), latest]
 
     def ask(self, request: Request) -> None:
         write_record(self._request, request)

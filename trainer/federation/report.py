@@ -1,16 +1,12 @@
 """What a coordinator's state folder says of its members and rounds, as tables and as a plot."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Final
 
 from msgspec import Struct
-from rich.console import RenderableType
-from rich.table import Table
-from rich.text import Text
 
+from agent.cli.terminal import print_table
 from agent.errors import UserError
-from agent.mqtt.topics import is_gateway
 from agent.times import SECOND, to_datetime
 from trainer.federation.ledger import Ledger, Sighting, read_members
 from trainer.federation.rounds import Answer, Round
@@ -32,12 +28,15 @@ def read_report(folder: Path) -> Report:
     return Report(read_members(folder).seen, rounds)
 
 
-def tables(report: Report) -> Iterator[RenderableType]:
-    yield _members(report.members)
+def print_report(report: Report) -> None:
+    members = (_member_row(name, last) for name, last in sorted(report.members.items()))
+    print_table(("member", "state", "since (UTC)", "software", "models"), members)
     for task, rounds in report.rounds.items():
-        yield _rounds(task, rounds[-ROUNDS_SHOWN:])
-        if rounds[-1].awaited:
-            yield _answers(rounds[-1])
+        header = (f"{task} round", "opened (UTC)", "took", "sites", "outcome", "model", "accuracy")
+        print_table(header, map(_round_row, rounds[-ROUNDS_SHOWN:]))
+        latest = rounds[-1]
+        answers = (_answer_row(site, latest.answers.get(site)) for site in sorted({*latest.awaited, *latest.answers}))
+        print_table(("site", "labels", f"update to round {latest.number}"), answers)
 
 
 def plot(report: Report, path: Path) -> None:
@@ -68,57 +67,34 @@ def plot(report: Report, path: Path) -> None:
         raise UserError(f"{path}: name a .png, .svg or .pdf file for the plot.") from error
 
 
-def _members(members: dict[str, Sighting]) -> Table:
-    table = _table("Members", "name", "state", "since (UTC)", "software", "models")
-    for name, last in sorted(members.items()):
-        idle = is_gateway(name) and last.health.capturing is False
-        state = "offline" if not last.online else "not capturing" if idle else "online"
-        models = ", ".join(f"{task}: {model}" for task, model in last.health.models.items())
-        table.add_row(name, state, _minute(last.since), Text(last.health.software), Text(models))
-    return table
+def _member_row(name: str, last: Sighting) -> tuple[object, ...]:
+    state = "offline" if not last.online else "not capturing" if last.health.capturing is False else "online"
+    models = ", ".join(f"{task}: {model}" for task, model in last.health.models.items())
+    return name, state, _minute(last.since), last.health.software, models
 
 
-def _rounds(task: str, rounds: list[Round]) -> Table:
-    table = _table(
-        f"Rounds of the {task} model", "round", "opened (UTC)", "took", "sites", "outcome", "model", "accuracy"
-    )
-    for each in rounds:
-        sites = f"{_turnout(each)[0]} of {sum(_turnout(each))}" if each.awaited else ""
-        if each.outcome == "open":
-            table.add_row(str(each.number), _minute(each.opened), "", sites, f"open until {_minute(each.deadline)}")
-        else:
-            took = f"{(each.closed - each.opened) / SECOND:.0f} s" if each.awaited else ""
-            figures = (each.outcome, str(each.version), f"{each.accuracy:.4f}")
-            table.add_row(str(each.number), _minute(each.opened), took, sites, *figures)
-    return table
+def _round_row(each: Round) -> tuple[object, ...]:
+    sites = f"{_turnout(each)[0]} of {sum(_turnout(each))}" if each.awaited else ""
+    if each.outcome == "open":
+        return each.number, _minute(each.opened), "", sites, f"open until {_minute(each.deadline)}"
+    took = f"{(each.closed - each.opened) / SECOND:.0f} s" if each.awaited else ""
+    return each.number, _minute(each.opened), took, sites, each.outcome, each.version, f"{each.accuracy:.4f}"
 
 
-def _answers(latest: Round) -> Table:
-    table = _table(f"Answers to round {latest.number}", "site", "labels", "update")
-    for site in sorted(latest.awaited | latest.answers.keys()):
-        answer = latest.answers.get(site)
-        table.add_row(site, str(answer.examples) if answer else "", Text(_fate(answer)))
-    return table
-
-
-def _fate(answer: Answer | None) -> str:
+def _answer_row(site: str, answer: Answer | None) -> tuple[object, ...]:
     if answer is None:
-        return "no answer"
+        return site, "", "no answer"
     if answer.rejection:
-        return f"rejected: {answer.rejection}"
+        return site, answer.examples, f"rejected: {answer.rejection}"
     if answer.digest is None:
-        return "none to give"
-    return "accepted" if answer.share is None else f"accepted, with a share of {answer.share:.2f}"
+        return site, 0, "none to give"
+    return site, answer.examples, "accepted" if answer.share is None else f"accepted, share {answer.share:.2f}"
 
 
 def _turnout(each: Round) -> tuple[int, int, int]:
     """How many sites were accepted, rejected and silent."""
     rejected = sum(bool(answer.rejection) for answer in each.answers.values())
     return len(each.answers) - rejected, rejected, len(each.awaited - each.answers.keys())
-
-
-def _table(title: str, *columns: str) -> Table:
-    return Table(*columns, title=f"\n{title}", title_justify="left", title_style="bold", box=None, pad_edge=False)
 
 
 def _minute(moment: int) -> str:

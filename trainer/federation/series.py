@@ -3,13 +3,14 @@
 import logging
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from agent.mqtt.endpoint import Endpoint
 from agent.mqtt.messages import Call, Offer, Receipt
 from agent.mqtt.topics import Kind
+from agent.times import SECOND
 from trainer.federation.aggregation import Update, norm
 from trainer.federation.calls import sign_call
 from trainer.federation.deltas import BadDeltaError, StoredDelta, size_limit, unpack
@@ -18,6 +19,8 @@ from trainer.federation.ledger import Ledger, State
 from trainer.federation.merging import merge
 from trainer.federation.rounds import Outcome, Round, Rules
 from trainer.federation.task import Task
+
+SAVE_INTERVAL: Final = SECOND  # a kill loses no more answers than this holds, and their sites offer them again
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +39,8 @@ class Series:
         self.task = task.name
         self._rules, self._key, self._endpoint, self._ledger = rules, key, endpoint, ledger
         self._arriving: dict[str, Offer] = {}
+        self._unsaved: set[str] = set()  # sites whose answer is not yet safe on disk, and so has no receipt
+        self._saved = now
         ledger.create()
         state = ledger.read()
         self.model = GlobalModel(task, validation, key, ledger, endpoint.outbox, state.model if state else None)
@@ -52,31 +57,27 @@ class Series:
 
     def tick(self, online: set[str], now: int) -> bool:
         """Opens or closes a round when it is due, and says whether it did."""
-        if self.round.outcome == "open":
-            self.round.awaited |= online
-            if not self.round.is_over(now):
+        if self.round.outcome != "open":
+            request = self._ledger.request()
+            if not request and not self._rules.is_due(self.round, now):
                 return False
+            self._begin(request.restore if request else None, online, now)
+            return True
+        self.round.awaited |= online
+        if self.round.is_over(now):
             self._end(self._conclude(), now)
-        elif (request := self._ledger.request()) or self._rules.is_due(self.round, now):
-            self._ledger.archive(self.round)
-            self.round = self._new_round(self.round.number + 1, now)
-            if request and request.restore is not None:
-                self.model.restore(request.restore)
-                self._end("restored", now)
-            else:
-                self.round.awaited |= online
-                self._save()
-                log.info("Opened %s round %d, with %d sites online.", self.task, self.round.number, len(online))
-            self._ledger.drop_request()
-        else:
-            return False
-        self.announce()
-        return True
+            return True
+        if self._unsaved and abs(now - self._saved) >= SAVE_INTERVAL:
+            self._save(now)
+        return False
 
     def consider(self, site: str, offer: Offer) -> None:
         objection = self.round.objection(site, offer, size_limit(self.model.weights))
-        if objection or site in self.round.answers:
-            self._acknowledge(site, offer, objection)
+        if objection:
+            self._reject(site, offer.round, objection)
+        elif site in self.round.answers:
+            if site not in self._unsaved:
+                self._endpoint.send(site, Kind.RECEIPT, Receipt(self.task, offer.round))
         elif offer.update:
             self._arriving[site] = offer
             self._endpoint.fetch(site, self.task, offer.update)
@@ -91,17 +92,30 @@ class Series:
             rejection = str(error)
         self._record(site, self._arriving[site], rejection)
 
+    def _begin(self, restore: int | None, online: set[str], now: int) -> None:
+        self._ledger.archive(self.round)
+        self.round = self._new_round(self.round.number + 1, now)
+        if restore is None:
+            self.round.awaited |= online
+            self.announce()  # before saving: after a kill, the same round would open again on the same weights
+            self._save(now)
+            log.info("Opened %s round %d, with %d sites online.", self.task, self.round.number, len(online))
+        else:
+            self.model.restore(restore)
+            self._end("restored", now)
+        self._ledger.drop_request()
+
     def _record(self, site: str, offer: Offer, rejection: str) -> None:
         self.round.record(site, offer, rejection)
-        self._save()
+        self._unsaved.add(site)
         self._arriving.pop(site, None)
         self._endpoint.forget(site, self.task)
-        self._acknowledge(site, offer, rejection)
-
-    def _acknowledge(self, site: str, offer: Offer, rejection: str) -> None:
         if rejection:
-            log.warning("Rejected the update of %s to %s round %d: %s.", site, self.task, offer.round, rejection)
-        self._endpoint.send(site, Kind.RECEIPT, Receipt(self.task, offer.round, rejection))
+            self._reject(site, offer.round, rejection)
+
+    def _reject(self, site: str, number: int, reason: str) -> None:
+        log.warning("Rejected the update of %s to %s round %d: %s.", site, self.task, number, reason)
+        self._endpoint.send(site, Kind.RECEIPT, Receipt(self.task, number, reason))
 
     def _conclude(self) -> Outcome:
         if not self.round.has_quorum():
@@ -118,7 +132,7 @@ class Series:
             answers[site].share = share
         for site, rejection in merged.rejections.items():
             answers[site].rejection = rejection
-            log.warning("Rejected the update of %s to %s round %d: %s.", site, self.task, self.round.number, rejection)
+            self._reject(site, self.round.number, rejection)
         if not self.round.has_quorum():
             return "no quorum"
         description = f"Round {self.round.number}, from {len(self.round.contributors())} of {len(answers)} sites."
@@ -126,8 +140,9 @@ class Series:
 
     def _end(self, outcome: Outcome, now: int) -> None:
         self.round.close(outcome, self.model.published.number, self.model.accuracy, now)
-        self._save()
-        for site in self.round.awaited | self._arriving.keys():
+        self._save(now)
+        self.announce()
+        for site in (self.round.awaited | self._arriving.keys()) - self.round.answers.keys():
             self._endpoint.forget(site, self.task)
         self._arriving.clear()
         for update in self._ledger.updates.iterdir():
@@ -141,5 +156,11 @@ class Series:
         parent, rules = self.model.published.weights.digest, self._rules
         return Round(number=number, parent=parent, opened=now, deadline=now + rules.deadline, quorum=rules.quorum)
 
-    def _save(self) -> None:
+    def _save(self, now: int) -> None:
+        if self.round.outcome == "open":
+            self._ledger.flush_updates(self._unsaved.intersection(self.round.contributors()))
         self._ledger.write(State(self.model.published, self.round))
+        for site in self._unsaved:
+            if not self.round.answers[site].rejection:
+                self._endpoint.send(site, Kind.RECEIPT, Receipt(self.task, self.round.number))
+        self._unsaved, self._saved = set(), now

@@ -8,18 +8,18 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Final
 
+import msgspec
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from msgspec import Struct
 
 from agent.errors import UserError
-from agent.files import write_atomically
 from agent.models.signing import read_private_key, read_public_key
 from agent.mqtt.client import Connected
 from agent.mqtt.endpoint import Endpoint, Fetched, Happening, Heard
 from agent.mqtt.kit import COORDINATOR_KEY, SIGNING_KEY, Kit
 from agent.mqtt.messages import Call, Health, Manifest, Offer, Receipt, SignedCall
 from agent.mqtt.topics import COORDINATOR, Kind, is_gateway
-from agent.records import read_record, write_record
+from agent.records import read_record
 from trainer.federation.aggregation import subtract
 from trainer.federation.calls import verify_call
 from trainer.federation.deltas import pack
@@ -54,7 +54,7 @@ class Participant:
         self._task, self._gateways, self._endpoint = task, gateways, endpoint
         self._model = SiteModel(task, key, folder)
         self._record = folder / "answer.json"
-        self._offer = read_record(self._record, _Answered, RECORD_VERSION).offer if self._record.exists() else None
+        self._offer = self._recover()
 
     def work(self) -> None:
         self.retry_at = None
@@ -67,6 +67,7 @@ class Participant:
                 self._endpoint.send(COORDINATOR, Kind.OFFER, self._answer(self.call))
                 self._retry_later()
             elif self.call.round:
+                self.replica.save()
                 self._personalise(self.call)
         except UserError as error:
             log.warning("The %s model waits: %s", self._task.name, error)
@@ -87,6 +88,15 @@ class Participant:
         if self.call and self.call.open and self.call.round == receipt.round:
             self.retry_at = None
 
+    def _recover(self) -> Offer | None:
+        """The last answer, unless a crash has torn it. The site then trains again, so it is never flushed to disk."""
+        try:
+            offer = read_record(self._record, _Answered, RECORD_VERSION).offer
+            update = offer.update and Manifest.of((self._endpoint.outbox / offer.update.digest).read_bytes())
+        except (FileNotFoundError, UserError):
+            return None
+        return offer if update == offer.update else None
+
     def _answer(self, call: Call) -> Offer:
         earlier = self._offer
         if earlier and (earlier.round, earlier.parent) == (call.round, call.weights.digest):
@@ -94,7 +104,7 @@ class Participant:
         examples = [example for batch in self._collect().values() for example in batch]
         update = self._train(call, examples) if examples else None
         self._offer = Offer(call.task, call.round, call.weights.digest, len(examples), update)
-        write_record(self._record, _Answered(self._offer))
+        self._record.write_bytes(msgspec.json.encode(_Answered(self._offer)))
         if earlier and earlier.update and earlier.update != update:
             (self._endpoint.outbox / earlier.update.digest).unlink(missing_ok=True)
         return self._offer
@@ -105,7 +115,7 @@ class Participant:
         seed = zlib.crc32(f"{self._endpoint.name} {call.round}".encode())
         content = pack(subtract(self._task.train(start, examples, call.proximal, seed), start))
         manifest = Manifest.of(content)
-        write_atomically(self._endpoint.outbox / manifest.digest, content)
+        (self._endpoint.outbox / manifest.digest).write_bytes(content)
         return manifest
 
     def _personalise(self, call: Call) -> None:

@@ -33,9 +33,11 @@ class SiteConfig(Struct, forbid_unknown_fields=True):
     gateway: Annotated[list[GatewayConfig], Meta(min_length=1)]
     state: Path = Path("/var/lib/dnpwatch-site")
     tasks: Annotated[set[Task], Meta(min_length=1)] = msgspec.field(default_factory=lambda: {"flow"})
-    version: Annotated[int, Meta(le=CONFIG_VERSION)] = CONFIG_VERSION
+    version: int = CONFIG_VERSION
 
     def __post_init__(self) -> None:
+        if self.version > CONFIG_VERSION:
+            raise ValueError(f"it has version {self.version}, and this dnpwatch reads {CONFIG_VERSION}. Upgrade it")
         if len({gateway.url for gateway in self.gateway}) < len(self.gateway):
             raise ValueError("two gateways have the same url")
 

@@ -31,20 +31,22 @@ def test_a_file_arrives_whole_through_loss_damage_repeats_and_restarts(tmp_path)
 
 def test_requests_grow_on_a_good_link_and_shrink_on_a_silent_one(tmp_path):
     download = Download(tmp_path / "in", MANIFEST)
-    for index in download.want(0).chunks:
-        download.accept(index, chunk(index), 0)
-    assert download.want(0).chunks == [2, 3, 4, 5]
+    for _ in range(2):
+        for index in download.want(0).chunks:
+            download.accept(index, chunk(index), 0)
+    assert download.want(0).chunks == [3, 4, 5, 6]
     download.expire(MIN_PATIENCE - 1)
     assert download.asked
     download.expire(MIN_PATIENCE)
     assert not download.asked
-    assert download.want(MIN_PATIENCE).chunks == [2]
+    assert download.want(MIN_PATIENCE).chunks == [3]
 
 
-def test_a_slow_link_is_not_asked_twice(tmp_path):
+def test_a_slow_link_is_asked_for_little_and_not_twice(tmp_path):
     download = Download(tmp_path / "in", MANIFEST)
     download.want(0)
     download.accept(0, chunk(0), 20 * SECOND)
+    download.want(20 * SECOND)
     download.expire(45 * SECOND)
     assert download.asked == {1}
 

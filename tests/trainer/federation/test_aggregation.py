@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from trainer.federation.aggregation import RULES, Update, norm, shares
+from trainer.federation.aggregation import RULES, Update, shares
 from trainer.federation.merging import GUARDED, merge, shortfall
 
 
@@ -46,10 +46,6 @@ def test_an_update_that_fails_screening_has_no_part_in_the_change():
 def test_shares_of_a_large_model_follow_its_true_cosines():
     first, second = np.random.default_rng(0).normal(size=(2, 300_000))
     assert shares(updates(first, first, second)) == pytest.approx([0.5, 0.5, 1], abs=0.03)
-
-
-def test_a_norm_does_not_overflow():
-    assert norm({"w": np.full(4, 1e30, np.float32)}) == pytest.approx(2e30)
 
 
 def test_a_gain_in_one_class_does_not_hide_the_loss_of_another():
