@@ -41,6 +41,7 @@ HARD = [
     "/incidents?state=all&text=nowhere",
     "/incidents?state=acknowledged&severity=3&kind=flood",
     "/controls?host=10.9.9.9",
+    "/audit?text=nowhere",
     "/inventory?text=nowhere",
     "/inventory/baseline?show=links",
 ]

@@ -16,6 +16,7 @@ from fastapi.responses import HTMLResponse, StreamingResponse
 from markupsafe import Markup
 from starlette.background import BackgroundTask
 
+from agent import addresses
 from agent.console import wording
 from agent.detect.signatures import SIGNATURES
 
@@ -26,6 +27,7 @@ BLOCK_BYTES: Final = 256 << 10
 _STYLESHEET: Final = (STATIC / "console.css").read_text()
 STYLESHEET_HASH: Final = f"sha256-{base64.b64encode(hashlib.sha256(_STYLESHEET.encode()).digest()).decode()}"
 
+_KINDS: Final = sorted(((kind, signature.title) for kind, signature in SIGNATURES.items()), key=lambda pair: pair[1])
 _TEMPLATES: Final = jinja2.Environment(
     loader=jinja2.PackageLoader("agent.console"),
     autoescape=True,
@@ -35,9 +37,15 @@ _TEMPLATES: Final = jinja2.Environment(
     auto_reload=False,
 )
 _TEMPLATES.filters.update(
-    span=wording.span, counted=wording.counted, compact=wording.compact, named=wording.named, grouped="{:,}".format
+    span=wording.span,
+    counted=wording.counted,
+    compact=wording.compact,
+    named=wording.named,
+    function=wording.function,
+    ranges=addresses.ranges,
+    grouped="{:,}".format,
 )
-_TEMPLATES.globals.update(SIGNATURES=SIGNATURES, STYLESHEET=Markup(_STYLESHEET))
+_TEMPLATES.globals.update(SIGNATURES=SIGNATURES, KINDS=_KINDS, STYLESHEET=Markup(_STYLESHEET))
 
 
 def html(template: str, status: int = 200, /, **context: Any) -> Response:

@@ -1,7 +1,7 @@
 """One request by a caller who may make it. A route reaches the gateway only through this, so it names its guard."""
 
 import asyncio
-from typing import Annotated, Any, Final, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Final, TypeVar
 from urllib.parse import urlencode
 
 import msgspec
@@ -16,6 +16,9 @@ from agent.errors import UserError
 from agent.gateway import Gateway
 from agent.store import inventory
 from agent.store.tokens import Permission
+
+if TYPE_CHECKING:
+    from typing_extensions import TypeForm
 
 MAX_BODY: Final = 256 << 10  # bytes; a long note takes 16 KiB, and a link with 10,000 points 60 KiB
 MAX_PAUSE: Final = 30  # seconds between two pieces of a body, after which the sender is taken to be gone
@@ -39,12 +42,13 @@ class Visit:
     def may(self, permission: str) -> bool:
         return Permission(permission) in self.caller.permissions
 
-    def sent(self, kind: type[T]) -> T:
+    def sent(self, kind: "TypeForm[T]") -> T:
         """The JSON body. Numbers and booleans may be quoted, as a form's are."""
         try:
-            return msgspec.json.decode(self.body or b"{}", type=kind, strict=False)
+            record: T = msgspec.json.decode(self.body or b"{}", type=kind, strict=False)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise UserError(f"The request cannot be read: {error}.") from None
+        return record
 
     def asked(self, kind: type[T]) -> T:
         """The query's parameters, without the empty ones."""

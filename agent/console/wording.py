@@ -6,6 +6,7 @@ from typing import Final
 from zoneinfo import ZoneInfo
 
 from agent import text, times
+from agent.dnp3.names import function_name
 from agent.store.inventory import Names
 
 _MICROSECONDS: Final = re.compile(r"0|[0-9]{15,17}")  # fewer digits are seconds or a date, and would be misread
@@ -64,6 +65,16 @@ def compact(number: float) -> str:
     return f"{number:.3g}"
 
 
+def function(code: int) -> str:
+    return function_name(code).replace("_NR", " without reply").replace("_", " ").capitalize()
+
+
 def named(sentence: str, names: Names) -> str:
     """With each device's name in place of its address. Alerts are stored with addresses, since names change."""
-    return _PLACE.sub(lambda place: names.name(place[1], int(place[2]) if place[2] else None) or place[0], sentence)
+
+    def rename(place: re.Match[str]) -> str:
+        name = names.name(place[1], int(place[2]) if place[2] else None)
+        about_the_address = sentence.endswith("address ", 0, place.start())
+        return f"{place[0]} ({name})" if name and about_the_address else name or place[0]
+
+    return _PLACE.sub(rename, sentence)

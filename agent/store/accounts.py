@@ -79,7 +79,7 @@ def remove(db: Connection, name: str, who: str) -> None:
 
 def password_hash(db: Connection, name: str) -> str | None:
     row = db.execute("SELECT password FROM accounts WHERE name = ?", (name,)).fetchone()
-    return row and row["password"]
+    return row["password"] if row else None
 
 
 def open_session(db: Connection, name: str, client: str, now: int) -> str:

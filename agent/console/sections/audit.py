@@ -26,6 +26,7 @@ Auditing = Annotated[Visit, needs(Permission.AUDIT)]
 
 class Query(Struct, forbid_unknown_fields=True):
     before: Annotated[int, Meta(ge=0, le=MAX_INTEGER)] | None = None
+    text: str | None = None
     limit: Annotated[int, Meta(ge=1, le=MAX_PAGE_SIZE)] = PAGE_SIZE
 
 
@@ -47,19 +48,20 @@ def list_entries(visit: Auditing) -> Response:
 @router.get("/api/v1/audit.csv")
 def export_entries(visit: Auditing) -> Response:
     with visit.store.read() as db:
-        rows = ((visit.clock.exact(entry.time), entry.who, entry.action, entry.detail) for entry in _every_entry(db))
+        entries = _every_entry(db, visit.asked(Query).text)
+        rows = ((visit.clock.exact(entry.time), entry.who, entry.action, entry.detail) for entry in entries)
         return csv_download("audit.csv", csv_lines(("time", "who", "action", "detail"), rows))
 
 
 def _listing(visit: Visit) -> Listing:
     query = visit.asked(Query)
     with visit.store.read() as db:
-        entries = audit.page(db, before=query.before, limit=query.limit + 1)
+        entries = audit.page(db, before=query.before, text=query.text, limit=query.limit + 1)
     return Listing(entries[: query.limit], len(entries) > query.limit)
 
 
-def _every_entry(db: Connection) -> Iterator[audit.Entry]:
+def _every_entry(db: Connection, text: str | None) -> Iterator[audit.Entry]:
     before = None
-    while entries := audit.page(db, before=before, limit=MAX_PAGE_SIZE):
+    while entries := audit.page(db, before=before, text=text, limit=MAX_PAGE_SIZE):
         yield from entries
         before = entries[-1].id

@@ -49,7 +49,6 @@ def baseline_page(visit: Reading) -> Response:
         show=show,
         page=Page.cut(query, entries),
         actions=list(Action),
-        ranges=addresses.ranges,
     )
 
 

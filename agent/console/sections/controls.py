@@ -10,7 +10,6 @@ from agent.console.navigation import Entry
 from agent.console.paging import Page, Paging
 from agent.console.rendering import csv_download, reply
 from agent.console.visits import Reading, Visit
-from agent.dnp3.names import function_name
 from agent.events import Control
 from agent.store import Connection, controls, inventory
 from agent.store.baseline import MAX_POINT
@@ -28,13 +27,7 @@ class Query(Paging):
 
 @router.get("/controls")
 def controls_page(visit: Reading) -> Response:
-    return visit.page(
-        "controls.html",
-        query=visit.asked(Query),
-        page=_listing(visit),
-        function_name=function_name,
-        result=controls.result,
-    )
+    return visit.page("controls.html", query=visit.asked(Query), page=_listing(visit), result=controls.result)
 
 
 @router.get("/api/v1/controls")

@@ -90,7 +90,11 @@ def incidents_page(visit: Reading) -> Response:
 
 @router.get("/incidents/{number}")
 def incident_page(visit: Reading, number: Id) -> Response:
-    return visit.page("incident.html", dossier=_dossier(visit, number))
+    dossier = _dossier(visit, number)
+    outstations: dict[str, list[int]] = {}
+    for ip, _, address in (place.partition("/") for place in dossier.case.incident.outstations):
+        outstations.setdefault(ip, []).extend([int(address)] if address else [])
+    return visit.page("incident.html", dossier=dossier, outstations=outstations)
 
 
 @router.get("/api/v1/incidents")

@@ -17,6 +17,7 @@ const REFRESH_MS = 5000;
 const PATIENCE_MS = 15000;
 const TOAST_MS = 5000;
 const FIELDS = "input:not([type=hidden]), textarea, select";
+const CSRF = "meta[name=csrf-token]";
 const one = (selector) => document.querySelector(selector);
 
 function edited(field) {
@@ -61,10 +62,11 @@ async function refresh() {
   try {
     const address = one("main").dataset.pinned ?? location.href;
     const response = await fetch(address, { headers: { Accept: "text/html" }, signal: AbortSignal.timeout(PATIENCE_MS) });
-    if (response.redirected) return location.reload();
+    if (response.redirected || [403, 404].includes(response.status)) return location.reload();
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
     if (mine !== latestRefresh) return;
     morph(one(".shell"), page.querySelector(".shell"));
+    morph(one(CSRF), page.querySelector(CSRF));
     document.title = page.title;
     one("#offline").hidden = true;
   } catch {
@@ -73,7 +75,7 @@ async function refresh() {
 }
 
 async function keepFresh() {
-  if (!document.hidden && !one("main[data-still], dialog[open], [aria-busy]")) await refresh();
+  if (!one("main[data-still], dialog[open], [aria-busy]")) await refresh();
   setTimeout(keepFresh, REFRESH_MS);
 }
 
@@ -108,7 +110,7 @@ async function send(form, submitter) {
     for (const [name, value] of Object.entries(fields)) if (typeof value === "string") url.searchParams.set(name, value);
   }
   const headers = {
-    "X-CSRF-Token": one("meta[name=csrf-token]").content,
+    "X-CSRF-Token": one(CSRF).content,
     "Content-Type": file ? "application/octet-stream" : "application/json",
   };
   const response = await fetch(url, { method, headers, body: file ?? JSON.stringify(fields) }).catch(() => {

@@ -153,6 +153,7 @@ def test_each_change_is_audited_under_its_callers_name(api, client_for):
         ("admin", "baseline.relearn"),
         ("token:operate", "incident.note"),
     ]
+    assert [row["who"] for row in rows(api.get("audit.csv", params={"text": "planned"}))] == ["token:operate"]
 
 
 def test_the_only_admin_cannot_be_removed_or_demoted(api):
