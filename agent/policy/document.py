@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-MAX_FILE_BYTES = 50 << 20  # a 1,000-page policy with figures is about 20 MiB
+MAX_FILE_BYTES = 32 << 20  # a 1,000-page policy with figures is about 20 MiB
 MAX_PAGES = 2_000
 MAX_CHARACTERS = 3_000_000  # about 1,000 pages of text
 MAX_SENTENCES = 20_000  # as many as the model scores in about three minutes
@@ -29,8 +29,3 @@ class Sentence(Struct, kw_only=True):
 class Document(Struct, kw_only=True):
     sentences: list[Sentence]
     warnings: list[str] = []  # what was not read, or may have been misread
-
-
-def place(page: int | None, heading: str) -> str:
-    """Where a reader finds a sentence."""
-    return f"page {page}" if page else heading

@@ -88,7 +88,7 @@ def _usual_pitch(lines: list[Line]) -> float:
 
 def _right_margins(pages: list[Page]) -> dict[float, float]:
     """By page height, since a document may turn some pages sideways."""
-    rights = defaultdict(list)
+    rights: dict[float, list[float]] = defaultdict(list)
     for page in pages:
         rights[page.height] += [line.right for line in page.lines]
     return {height: sorted(found)[len(found) * 9 // 10] for height, found in rights.items() if found}

@@ -5,12 +5,13 @@ import os
 import signal
 import subprocess
 import sys
-from pathlib import Path, PurePath
+import threading
+from collections.abc import Sequence
 
 import msgspec
 
 from agent.errors import UserError
-from agent.policy.document import MAX_FILE_BYTES, Document
+from agent.policy.document import MAX_FILE_BYTES, Document, Sentence
 
 MAX_PARSE_SECONDS = 60  # a thousand pages take about fifteen
 MAX_PARSE_BYTES = 400 << 20  # the largest document that is allowed needs about half
@@ -20,31 +21,50 @@ OUT_OF_MEMORY = "the file is too large or damaged: reading it takes too much mem
 _TOO_SLOW = "the file is too large or damaged: reading it takes too long. Split it, or export it again."
 
 _log = logging.getLogger(__name__)
+_one_at_a_time = threading.Lock()  # a gateway has memory for one
 
 
-def recognise(name: str, content: bytes, bundle: Path | None = None) -> Document:
-    """Every sentence with its score, by the given policy model or the shipped one."""
+class Job(msgspec.Struct):
+    """A file to read, or else sentences to score."""
+
+    bundle: bytes | None  # None for the shipped model
+    file: tuple[str, bytes] | None = None  # its name and content
+    sentences: list[str] = []
+
+
+def recognise(name: str, content: bytes, bundle: bytes | None = None) -> Document:
+    """Every sentence of a file, with its score."""
     if len(content) > MAX_FILE_BYTES:
         raise UserError(f"{name}: the file is too large: the limit is {MAX_FILE_BYTES >> 20} MiB. Split it.")
-    answer = _ask_child(f"document{PurePath(name).suffix[:10]}".replace("\0", ""), content, bundle)
-    if isinstance(answer, str):
-        raise UserError(f"{name}: {answer}")
-    return answer
+    try:
+        return _run(Job(bundle, file=(name, content)))
+    except UserError as error:
+        raise UserError(f"{name}: {error}") from None
 
 
-def _ask_child(name: str, content: bytes, bundle: Path | None) -> Document | str:
-    command = [sys.executable, "-P", "-m", "agent.policy.child", name, str(bundle or "")]
+def score(sentences: Sequence[str], bundle: bytes | None = None) -> list[Sentence]:
+    return _run(Job(bundle, sentences=list(sentences))).sentences
+
+
+def _run(job: Job) -> Document:
     environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}
     try:
-        child = subprocess.run(command, input=content, capture_output=True, env=environment, timeout=MAX_SECONDS)
+        with _one_at_a_time:
+            child = subprocess.run(
+                [sys.executable, "-P", "-m", "agent.policy.child"],
+                input=msgspec.msgpack.encode(job),
+                capture_output=True,
+                env=environment,
+                timeout=MAX_SECONDS,
+            )
     except subprocess.TimeoutExpired:
-        return _TOO_SLOW
-    if child.returncode == 0:
-        answer: Document | str = msgspec.json.decode(child.stdout, type=Document | str)
-        return answer
-    if child.returncode == -signal.SIGALRM:
-        return _TOO_SLOW
+        raise UserError(_TOO_SLOW) from None
     if child.returncode < 0:  # PDFium aborts where an allocation fails
-        return OUT_OF_MEMORY
-    _log.warning("The document reader failed: %r", child.stderr[-300:])
-    return "the file is damaged and cannot be read. Export it again."
+        raise UserError(_TOO_SLOW if child.returncode == -signal.SIGALRM else OUT_OF_MEMORY)
+    if child.returncode:
+        _log.warning("The document reader failed: %r", child.stderr[-300:])
+        raise UserError("the file is damaged and cannot be read. Export it again.")
+    answer: Document | str = msgspec.json.decode(child.stdout, type=Document | str)
+    if isinstance(answer, str):
+        raise UserError(answer)
+    return answer

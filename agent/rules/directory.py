@@ -41,6 +41,10 @@ class Directory:
         """The name that these words spell."""
         return self._spellings.get(name_key(words))
 
+    def name_of(self, target: Target) -> str | None:
+        """A name that stands for this one alone."""
+        return next((self._spellings[key] for key, targets in self._targets.items() if [*targets] == [target]), None)
+
     def targets(self, term: str) -> tuple[Target, ...]:
         """Nothing for a name that is not, or no longer, in the inventory."""
         target = parse_target(term)

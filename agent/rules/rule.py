@@ -40,7 +40,8 @@ class Source(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     @property
     def place(self) -> str:
         """Where a reader finds it."""
-        return ", ".join(filter(None, [self.document, f"page {self.page}" if self.page else self.heading]))
+        within = f"page {self.page}" if self.page else self.heading and f"section {self.heading}"
+        return ", ".join(filter(None, [self.document, within]))
 
 
 class Rule(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -66,19 +67,19 @@ class Rule(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         ]
 
     def describe(self) -> str:
-        """Such as "Only master may control any outstation.", with a question mark for each blank."""
-        who = _listed(["anyone" if term == ANY else term for term in self.subjects or ()], "and")
-        verbs = [_VERBS.get(action, action) for action in self.actions or () if action not in PROTOCOLS]
-        verbs += [f"use {action} with" for action in self.actions or () if action in PROTOCOLS]
-        what = _listed(["any outstation" if term == ANY else term for term in self.resources or ()], "or")
+        """Such as "Only master may control any outstation.", with each blank in brackets."""
+        who = _listed(["anyone" if term == ANY else term for term in self.subjects or ["[who]"]], "and")
+        what = _listed(["any outstation" if term == ANY else term for term in self.resources or ["[what]"]], "or")
         if self.except_resources:
             what += f" except {_listed(self.except_resources, 'and')}"
         if self.points != ANY:
-            what = f"points {self.points or '?'} of {what}"
-        when = "" if self.hours == hours.ALWAYS else f", {self.hours or 'when ?'}"
-        opening = {"allow": f"{who} may", "deny": f"{who} must not", "only": f"Only {who} may", None: f"{who} ?"}
-        start = "Nobody may" if self.effect == "deny" and who == "anyone" else opening[self.effect]
-        return f"{start[0].upper()}{start[1:]} {_listed(verbs, 'or')} {what}{when}."
+            what = f"points {self.points or '[which]'} of {what}"
+        when = "" if self.hours == hours.ALWAYS else f", {self.hours or '[when]'}"
+        modal = {"allow": "may", "deny": "must not", "only": "may", None: "[may or must not]"}[self.effect]
+        start = (
+            f"Only {who} may" if self.effect == "only" else f"{who} {modal}".replace("anyone must not", "nobody may")
+        )
+        return f"{start[0].upper()}{start[1:]} {_verbs(self.actions or ['[do what to]'])} {what}{when}."
 
 
 def checked(rule: Rule, directory: Directory) -> Rule:
@@ -121,6 +122,12 @@ def point_ranges(text: str) -> tuple[tuple[int, int], ...] | None:
     return tuple(ranges)
 
 
+def _verbs(actions: Sequence[str]) -> str:
+    verbs = [_VERBS.get(action, action) for action in actions if action not in PROTOCOLS]
+    protocols = [action.upper() for action in actions if action in PROTOCOLS]
+    return _listed([*verbs, f"use {_listed(protocols, 'or')} with"] if protocols else verbs, "or")
+
+
 def _action(text: str) -> str:
     action = "_".join(text.lower().split()).replace("file-", "file_")
     if action != ANY and action not in ACTIONS:
@@ -135,4 +142,4 @@ def _distinct(terms: list[str]) -> tuple[str, ...]:
 
 
 def _listed(words: Sequence[str], conjunction: str) -> str:
-    return f"{', '.join(words[:-1])} {conjunction} {words[-1]}" if len(words) > 1 else words[0] if words else "?"
+    return f"{', '.join(words[:-1])} {conjunction} {words[-1]}" if len(words) > 1 else words[0]

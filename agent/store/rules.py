@@ -1,5 +1,6 @@
 """Access rules and their approval. What a rule says never changes, so an approval or an alert means one thing."""
 
+from functools import lru_cache
 from sqlite3 import Connection, Row
 from typing import Final, Literal
 
@@ -28,11 +29,17 @@ class Entry(Struct, frozen=True):
 
 
 def directory(db: Connection) -> Directory:
-    return Directory(
-        (name, Target(device.ip, device.address))
-        for device in inventory.devices(db)
-        for name in (device.name, device.role, device.group)
-    )
+    return _directory(tuple(inventory.devices(db)))
+
+
+@lru_cache(maxsize=1)
+def _directory(devices: tuple[inventory.Device, ...]) -> Directory:
+    """The same object until the inventory changes, so that drafts made from it can be kept."""
+    return Directory((name, Target(d.ip, d.address)) for d in devices for name in (d.name, d.role, d.group))
+
+
+def waiting(db: Connection) -> int:
+    return int(db.execute("SELECT count(*) FROM rules WHERE state = 'proposed'").fetchone()[0])
 
 
 def entries(db: Connection, *states: State) -> list[Entry]:
