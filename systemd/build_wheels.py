@@ -13,6 +13,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 import zipfile
 from email.message import Message
 from pathlib import Path
@@ -21,6 +22,7 @@ from urllib.parse import quote
 
 HERE = Path(__file__).resolve().parent
 PRODUCT = "dnpwatch"
+NOT_SOURCE = shutil.ignore_patterns(".*", "build", "dist", "venv", "*.egg-info", "*.so", "__pycache__")
 
 
 def sha256(path: Path) -> str:
@@ -76,10 +78,13 @@ def main() -> None:
     folder: Path = arguments.folder
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         sys.exit(f"{folder} is not an empty folder. Name a new one, so that no older wheel is mixed in.")
-    # pip goes along, so that the gateway needs nothing but Python itself.
-    wanted = [str(arguments.wheel or HERE.parent), "pip"]
-    if subprocess.run([sys.executable, "-m", "pip", "wheel", "--wheel-dir", folder / "wheels", *wanted]).returncode:
-        sys.exit("The build failed. It needs a package index, a C compiler and Python's headers.")
+    with tempfile.TemporaryDirectory() as scratch:
+        # A copy, because setuptools builds in place and would pack what an earlier build left there.
+        source = arguments.wheel or shutil.copytree(HERE.parent, Path(scratch, PRODUCT), ignore=NOT_SOURCE)
+        # pip goes along, so that the gateway needs nothing but Python itself.
+        line = [sys.executable, "-m", "pip", "wheel", "--wheel-dir", str(folder / "wheels"), str(source), "pip"]
+        if subprocess.run(line).returncode:
+            sys.exit("The build failed. It needs a package index, a C compiler and Python's headers (python3-dev).")
     for name in ("install.sh", "dnpwatch.service"):
         shutil.copy(HERE / name, folder)
     describe(folder)

@@ -56,20 +56,24 @@ check_interfaces() {
     done
 }
 
+build_wheels() {
+    "$PYTHON" -m venv "$RELEASE/build" || fail "Python cannot make an environment. On Debian, install python3-venv."
+    echo "Fetching the libraries and compiling the packet path. This takes a few minutes."
+    FOLDER=$RELEASE/build/offline
+    "$RELEASE/build/bin/python" "$HERE/build_wheels.py" "$FOLDER" >/dev/null
+}
+
 # Each release has an environment of its own, so the running one is whole until the new one is.
 build_release() {
-    if [ -e "$HERE/SHA256SUMS" ]; then
-        (cd "$HERE" && sha256sum --check --quiet SHA256SUMS) || fail "This folder is damaged. Copy it again."
-        "$PYTHON" -m venv --without-pip "$RELEASE"
-        "$RELEASE/bin/python" "$HERE"/wheels/pip-*.whl/pip --isolated install --quiet --no-cache-dir --no-index \
-            --find-links "$HERE/wheels" --require-hashes --requirement "$HERE/requirements.txt" ||
-            fail "These wheels do not suit this machine. Build them with its architecture and its version of Python."
-    else
-        "$PYTHON" -m venv "$RELEASE" || fail "Python cannot make an environment. On Debian, install python3-venv."
-        echo "Compiling the packet path. This takes a few minutes."
-        "$RELEASE/bin/pip" install --quiet --no-cache-dir "$HERE/.." ||
-            fail "The build failed. It needs a package index, a C compiler and Python's headers (gcc and python3-dev)."
-    fi
+    FOLDER=$HERE
+    [ ! -e "$HERE/build_wheels.py" ] || build_wheels
+    (cd "$FOLDER" && sha256sum --check --quiet SHA256SUMS) || fail "$FOLDER is damaged. Copy it again."
+    "$PYTHON" -m venv --without-pip "$RELEASE"
+    "$RELEASE/bin/python" "$FOLDER"/wheels/pip-*.whl/pip --isolated install --quiet --no-cache-dir --no-index \
+        --root-user-action ignore --find-links "$FOLDER/wheels" --require-hashes -r "$FOLDER/requirements.txt" ||
+        fail "The wheels were not installed. They must be built for this architecture and this version of Python."
+    cp "$FOLDER/dnpwatch.service" "$FOLDER/sbom.cdx.json" "$RELEASE"
+    rm -rf "$RELEASE/build"
 }
 
 add_user() {
@@ -106,7 +110,6 @@ install_or_upgrade() {
     chmod 755 "$RELEASE"
     trap '[ "$(readlink "$PREFIX/current")" = "$RELEASE" ] || rm -rf "$RELEASE"' EXIT
     build_release
-    cp "$HERE/dnpwatch.service" "$RELEASE"
     add_user
     [ -e "$CONFIG" ] || write_config "$@"
     "$RELEASE/bin/dnpwatch" run --check --config "$CONFIG"

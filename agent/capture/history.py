@@ -1,83 +1,122 @@
 """The most recent packets, in a fixed amount of memory, from which an incident or a window gets its pcap.
 
-Records lie end to end in one ring of bytes. A position counts bytes since the start, so a record is intact while it
-is less than one ring behind the newest. Each record points back to the previous one whose flow falls in the same
-bucket, so finding a flow's packets needs neither a scan nor a table that grows with the number of flows.
+Records lie end to end in numbered chunks, and the oldest chunk goes when the total is too large. Each record points
+back to the previous one whose flow falls in the same bucket, so finding a flow's packets needs neither a scan nor a
+table that grows with the number of flows.
 """
 
 import struct
 from bisect import bisect_left
+from collections import deque
 from collections.abc import Sequence
 from typing import Final
+
+from librt.strings import BytesWriter, read_i32_le, read_i64_le, write_i32_le, write_i64_le
+from librt.vecs import vec
+from mypy_extensions import i32, i64
+
+from agent.times import SECOND
 
 ARP_FLOW: Final = 0
 MAX_PCAP_PACKETS: Final = 1_000  # several times a busy window; keeps a flood's pcap near 100 KiB
 MAX_PCAP_BYTES: Final = 1 << 20  # reached only by jumbo frames
+CHUNKS: Final = 256  # in a full history, so dropping one loses little
 _BUCKETS: Final = 16_381  # a prime, so that flow ids with a pattern still spread
-_NONE: Final = -(1 << 60)  # older than any ring
 _SNAP_LENGTH: Final = 262_144  # the largest that libpcap accepts
 
-_RECORD: Final = struct.Struct("<QqqIH")  # flow id, time, previous position, length, link type
-_RECORD_SIZE: Final = 30
-_pack_record: Final = _RECORD.pack_into
+# A position is a chunk's number, from 1, and an offset in it. So position 0 is in no chunk.
+_OFFSET_BITS: Final = 24
+_OFFSET_MASK: Final = (1 << _OFFSET_BITS) - 1
+# The offsets of a record's fields, after the flow id.
+_TIME: Final = 8
+_PREVIOUS: Final = 16
+_LENGTH: Final = 24
+_LINK_TYPE: Final = 28
+_FRAME: Final = 32
+
 _PCAP_HEADER: Final = struct.Struct("<IHHiIII")
 _PCAP_RECORD: Final = struct.Struct("<IIII")
 
 
 class History:
-    def __init__(self, capacity: int) -> None:
-        self._ring = bytearray(capacity)
-        self._capacity = capacity
-        self._position = 0
-        self._latest = [_NONE] * _BUCKETS
+    def __init__(self, capacity: i64) -> None:
+        self._room: i64 = capacity - capacity // CHUNKS  # for the closed chunks
+        self._chunk_size: i64 = capacity // CHUNKS
+        self._chunks: dict[int, bytes] = {}
+        self._oldest: i64 = 1
+        self._number: i64 = 1  # of the open chunk
+        self._open = BytesWriter()
+        self._latest = vec[i64]([0] * _BUCKETS)
 
-    def keep(self, flow_id: int, time: int, link_type: int, data: bytes, start: int, end: int) -> None:
-        size = _RECORD_SIZE + end - start
-        if size > self._capacity:
-            return
-        offset = self._position % self._capacity
-        if offset + size > self._capacity:
-            self._position += self._capacity - offset
-            offset = 0
+    def keep(self, flow_id: i64, time: i64, link_type: i64, data: bytes, start: i64, end: i64) -> None:
+        chunk = self._open
         bucket = flow_id % _BUCKETS
-        _pack_record(self._ring, offset, flow_id, time, self._latest[bucket], end - start, link_type)
-        self._ring[offset + _RECORD_SIZE : offset + size] = data[start:end]
-        self._latest[bucket] = self._position
-        self._position += size
+        position = self._number << _OFFSET_BITS | len(chunk)
+        write_i64_le(chunk, flow_id)
+        write_i64_le(chunk, time)
+        write_i64_le(chunk, self._latest[bucket])
+        write_i32_le(chunk, i32(end - start))
+        write_i32_le(chunk, i32(link_type))
+        chunk.write(data[start:end])
+        self._latest[bucket] = position
+        if len(chunk) >= self._chunk_size:
+            self._close_chunk()
 
-    def pcap(self, flow_ids: Sequence[int], start: int, end: int, around: int) -> bytes:
+    def pcap(self, flow_ids: Sequence[int], start: i64, end: i64, around: i64) -> bytes:
         """The flows' packets from `start` to `end`, or those nearest `around` if they are too many.
 
-        Empty once the packets up to `around` have left the ring, since the rest would not show what happened.
+        Empty once the packets up to `around` are gone, since the rest would not show what happened.
         """
-        found = sorted(packet for flow_id in set(flow_ids) for packet in self._find(flow_id, start, end))
+        self._close_chunk()
+        found = sorted([packet for flow_id in set(flow_ids) for packet in self._find(flow_id, start, end, around)])
         if not found or found[0][0] > around:
             return b""
-        longest = max(packet[2] for packet in found)
+        longest = max([len(self._frame(position)) for _, position in found])
         room = max(1, min(MAX_PCAP_PACKETS, MAX_PCAP_BYTES // max(longest, 1)))
-        first = max(0, min(bisect_left([packet[0] for packet in found], around) - room // 2, len(found) - room))
+        first = max(0, min(bisect_left([time for time, _ in found], around) - room // 2, len(found) - room))
         return self._write(found[first : first + room])
 
-    def _find(self, flow_id: int, start: int, end: int) -> list[tuple[int, int, int, int]]:
-        """Time, position, length and link type of each of a flow's packets."""
-        found: list[tuple[int, int, int, int]] = []
+    def _close_chunk(self) -> None:
+        if not len(self._open):
+            return
+        self._chunks[self._number] = self._open.getvalue()
+        self._room -= len(self._open)
+        self._number += 1
+        self._open.truncate(0)
+        while self._room < 0:
+            self._room += len(self._chunks.pop(self._oldest))
+            self._oldest += 1
+
+    def _find(self, flow_id: i64, start: i64, end: i64, around: i64) -> list[tuple[int, int]]:
+        """The time and position of as many of a flow's packets, on each side of `around`, as a pcap could hold."""
+        before: list[tuple[int, int]] = []
+        after: deque[tuple[int, int]] = deque(maxlen=MAX_PCAP_PACKETS)
         position = self._latest[flow_id % _BUCKETS]
-        while position >= self._position - self._capacity:
-            owner, time, previous, length, link_type = _RECORD.unpack_from(self._ring, position % self._capacity)
-            if owner == flow_id:
+        while position >> _OFFSET_BITS >= self._oldest and len(before) < MAX_PCAP_PACKETS:
+            chunk, offset = self._chunks[position >> _OFFSET_BITS], position & _OFFSET_MASK
+            if read_i64_le(chunk, offset) == flow_id:
+                time = read_i64_le(chunk, offset + _TIME)
                 if time < start:
                     break
-                if time <= end:
-                    found.append((time, position, length, link_type))
-            position = previous
-        return found
+                if time <= around:
+                    before.append((time, position))
+                elif time <= end:
+                    after.append((time, position))
+            position = read_i64_le(chunk, offset + _PREVIOUS)
+        return [*before, *after]
 
-    def _write(self, packets: list[tuple[int, int, int, int]]) -> bytes:
-        file_link_type = packets[-1][3]  # a pcap has one link type
-        parts = [_PCAP_HEADER.pack(0xA1B2C3D4, 2, 4, 0, 0, _SNAP_LENGTH, file_link_type)]
-        for time, position, length, link_type in packets:
-            if link_type == file_link_type:
-                offset = position % self._capacity + _RECORD_SIZE
-                parts.append(_PCAP_RECORD.pack(time // 1_000_000 & 0xFFFFFFFF, time % 1_000_000, length, length))
-                parts.append(bytes(self._ring[offset : offset + length]))
+    def _field(self, position: i64, field: i64) -> i64:
+        return i64(read_i32_le(self._chunks[position >> _OFFSET_BITS], (position & _OFFSET_MASK) + field))
+
+    def _frame(self, position: i64) -> bytes:
+        start = (position & _OFFSET_MASK) + _FRAME
+        return self._chunks[position >> _OFFSET_BITS][start : start + self._field(position, _LENGTH)]
+
+    def _write(self, packets: list[tuple[int, int]]) -> bytes:
+        link_type = self._field(packets[-1][1], _LINK_TYPE)  # a pcap has only one
+        parts = [_PCAP_HEADER.pack(0xA1B2C3D4, 2, 4, 0, 0, _SNAP_LENGTH, link_type)]
+        for time, position in packets:
+            if self._field(position, _LINK_TYPE) == link_type:
+                frame = self._frame(position)
+                parts += [_PCAP_RECORD.pack(time // SECOND & 0xFFFFFFFF, time % SECOND, len(frame), len(frame)), frame]
         return b"".join(parts)

@@ -36,6 +36,7 @@ from agent.errors import UserError
 from agent.health import CaptureHealth, InterfaceHealth
 
 TICK_SECONDS: Final = 1.0
+GATHER_SECONDS: Final = 0.03  # between reads, unless behind: waking for each packet costs more than parsing it
 RING_DELAY_SECONDS: Final = 0.05  # by then the kernel has handed over every packet that it had stamped
 STOP_SECONDS: Final = 60  # for the service process to store everything; the unit allows longer
 MAX_WAITING_FETCHES: Final = 10_000  # beyond these the oldest request's packets have left the ring anyway
@@ -106,9 +107,14 @@ class CaptureProcess:
 
     def _wait(self, seconds: float) -> list[socket.socket | int]:
         service = [] if self._service.child.connection is None else [self._service.child.connection]
-        sources: list[socket.socket | int] = [self._signals, *service, *self._surveys.connections()]
-        sources += self._source.descriptors()
-        return select.select(sources, service if self._service.outbox else [], [], max(seconds, 0))[0]
+        others: list[socket.socket | int] = [self._signals, *service, *self._surveys.connections()]
+        unsent = service if self._service.outbox else []
+        if seconds > GATHER_SECONDS and not self._packets_wait():
+            readable, writable, _ = select.select(others, unsent, [], GATHER_SECONDS)
+            if readable or writable:
+                return readable
+            seconds -= GATHER_SECONDS
+        return select.select([*others, *self._source.descriptors()], unsent, [], max(seconds, 0))[0]
 
     def _capture(self) -> None:
         if step := self._clock.step():

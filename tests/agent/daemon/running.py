@@ -14,7 +14,8 @@ from agent import config
 from agent.daemon import status
 from agent.gateway import Gateway
 
-DNPWATCH = [sys.executable, "-P", "-m", "agent"]
+PYTHON = os.environ.get("DNPWATCH_PYTHON", sys.executable)  # another environment's, to try an installed wheel
+DNPWATCH = [PYTHON, "-P", "-m", "agent"]
 PATIENCE = 90  # seconds; only a failure waits this long
 
 
