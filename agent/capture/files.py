@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import os
 import sys
 import zlib
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -13,8 +14,6 @@ from agent.capture.formats import FirstTime, Reader
 from agent.errors import DamagedCaptureError, UserError
 from agent.events import Event
 from agent.pipeline import Pipeline
-
-__all__ = ["Captures", "Reader", "read_events"]
 
 STANDARD_INPUT: Final = Path("-")
 BLOCK_BYTES: Final = 1 << 18  # stays in the processor's cache
@@ -65,14 +64,14 @@ class Captures:
 
 def _blocks(path: Path, reader: Reader) -> Generator[int]:
     """Feeds the reader a block at a time, and yields the place in the file after each."""
-    with open(sys.stdin.fileno() if path == STANDARD_INPUT else path, "rb") as file:
+    with os.fdopen(sys.stdin.fileno(), "rb") if path == STANDARD_INPUT else path.open("rb") as file:
         source: io.BufferedIOBase = gzip.GzipFile(fileobj=file) if file.peek(1).startswith(_GZIP) else file
         seekable = file.seekable()
         while block := source.read1(BLOCK_BYTES):
             reader.feed(block)
             if unknown := reader.unknown_link_types():
                 raise UserError(
-                    f"link type {unknown[0]} cannot be read. Capture on an Ethernet interface, or with `tcpdump -i any`."
+                    f"link type {unknown[0]} cannot be read. Capture on Ethernet, or with `tcpdump -i any`."
                 )
             yield file.tell() if seekable else 0
 

@@ -40,7 +40,7 @@ class Interface:
     def __init__(self, name: str) -> None:
         self.name = name
         self._next = 0
-        self._drops = 0
+        self._drops: int = 0
         index = _index_of(name)
         with ExitStack() as stack:
             self._socket = stack.enter_context(_packet_socket(name))

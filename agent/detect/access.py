@@ -3,6 +3,7 @@
 from mypy_extensions import i64
 
 from agent.detect.alerts import Alerts, alert_for, target_of
+from agent.dnp3.controls import Command
 from agent.events import Alert, Conversation
 from agent.flows.inventory import Inventory
 from agent.flows.observation import Observation
@@ -36,7 +37,8 @@ class Access:
             return False
         sender = seen.sender.host.ip
         broken: list[int] = []
-        for command in seen.fragment.commands or [None]:
+        commands: list[Command | None] = [*seen.fragment.commands]
+        for command in commands or [None]:
             point = None if command is None else command.point
             act = Act(
                 subject=sender, action=seen.action, outstation=seen.outstation_ip(), address=seen.address, point=point

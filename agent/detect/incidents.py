@@ -25,11 +25,6 @@ _NOTICE: Final = 3
 Key = tuple[object, ...]
 
 
-def opened(incident: Incident) -> bool:
-    """Whether the incident has had nothing but its first alert."""
-    return incident.count == incident.alert.count and (incident.verdict is None or incident.kind == "other_attack")
-
-
 class Incidents:
     def __init__(self) -> None:
         self._open: dict[str, dict[Key, Incident]] = {kind: {} for kind in SIGNATURES}
@@ -131,7 +126,9 @@ def _key(alert: Alert, suppression: int | None, incidents: dict[Key, Incident]) 
     cause = (suppression, alert.rule_id, alert.action if alert.kind in ("first_action", "new_conversation") else "")
     if alert.kind in _PLANT_WIDE:
         return cause
-    by_actor = (*cause, alert.actor)
+    # A replay forges its sender, and may forge either end.
+    answered = alert.kind == "replay" and alert.flow is not None and alert.actor == alert.outstation
+    by_actor = (*cause, alert.flow.dest_ip if answered and alert.flow else alert.actor)
     key = (*by_actor, alert.outstation, alert.address) if alert.kind in _BY_OUTSTATION else by_actor
     if key in incidents:
         return key

@@ -31,7 +31,7 @@ class Side:
         self.gaps: i64 = 0
         self.mac: i64 = NO_MAC
         self.mac_changed: i64 = -NEVER
-        self.author_mac: i64 = NO_MAC  # sent the newest data
+        self.disordered: i64 = -NEVER  # when a segment last came twice or out of order
         self.ttl: i64 = 0
         self.last_sent: i64 = -NEVER
         self.burst_start: i64 = 0  # positions sent within the last moment, of which a mirror may send copies

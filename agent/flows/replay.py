@@ -27,10 +27,9 @@ NEWCOMER_PATIENCE: Final = 2 * MINUTE  # longer than this, and the first master'
 
 
 class Suspect(Entry):
-    def __init__(self, message: Observation, session: Session | None) -> None:
+    def __init__(self, message: Observation) -> None:
         super().__init__(message.time)
         self.message = message
-        self.session = session
 
 
 class Replays:
@@ -68,10 +67,13 @@ class Replays:
 
     def resent(self, seen: Observation) -> None:
         """The same message came again from another MAC: a replay, unless the first MAC has just failed."""
-        host = seen.sender.host
-        if seen.mac in host.macs and host.former_mac in host.macs:
-            return
-        self.resenders.put(seen.connection.flow_id, Suspect(seen.snapshot(), None))
+        if not _between_own_macs(seen):
+            self.resenders.put(seen.connection.flow_id, Suspect(seen.snapshot()))
+
+    def relayed(self, seen: Observation) -> None:
+        """Two MACs take turns in one stream, and it is out of order: one holds messages back and sends them later."""
+        if not _between_own_macs(seen):
+            self.listener.settle(seen, REPLAYS)
 
     def mac_changed(self, seen: Observation) -> None:
         suspect = self.resenders.get(seen.connection.flow_id)
@@ -117,7 +119,7 @@ class Replays:
         """A second master that starts from zero says what the first once said; one that starts elsewhere is suspect."""
         from_zero = transport <= 1 and seen.fragment.sequence <= 1 and not seen.fragment.commands
         if not from_zero and not _alarming_in_itself(seen.function):
-            self.newcomers.put(session.link.outstation, Suspect(seen.snapshot(), session))
+            self.newcomers.put(session.link.outstation, Suspect(seen.snapshot()))
 
     def _carried_on(self, seen: Observation, session: Session) -> None:
         interruption = session.interruption
@@ -127,14 +129,19 @@ class Replays:
                 session.interruption = None
         outstation = session.link.outstation
         suspect = self.newcomers.get(outstation)
-        if suspect is None or not seen.from_master:
+        if suspect is None or not seen.from_master or suspect.message.connection is seen.connection:
             return
         if seen.time - suspect.last_seen > max(NEWCOMER_PATIENCE, 2 * outstation.rhythm.usual):
             self.newcomers.remove(outstation)
-        elif suspect.session is not session and session.numbering.streak > STEADY:
+        elif session.began < suspect.last_seen and session.numbering.streak > STEADY:
             self.newcomers.remove(outstation)
             if not _is_partner(suspect.message, session.link, seen):
                 self.listener.settle(suspect.message, REPLAYS)
+
+
+def _between_own_macs(seen: Observation) -> bool:
+    host = seen.sender.host
+    return seen.mac in host.macs and host.former_mac in host.macs
 
 
 def _is_partner(newcomer: Observation, link: LinkState, seen: Observation) -> bool:

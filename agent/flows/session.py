@@ -59,6 +59,7 @@ class Session(Entry):
         super().__init__(time)
         self.key: i64 = key
         self.link = link
+        self.began: i64 = time
         self.gaps: i64 = gaps  # in the master's stream, as of its latest request
         self.requests: i64 = 0
         self.unanswered: i64 = 0

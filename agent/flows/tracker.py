@@ -152,10 +152,12 @@ class Tracker:
             side.burst_end = stop
             flapping = packet.time - side.mac_changed < RIVALRY
             self._meet(connection, side, packet)
-            if stop > stream.expected or position == stream.abandoned:
-                side.author_mac = packet.mac
-            elif stop - position > 1:  # a keep-alive resends one byte
-                self._resent(connection, side, packet, flapping, not live and stop <= stream.settled)
+            if position != stream.expected and stop - position > 1:  # a keep-alive resends one byte
+                side.disordered = packet.time
+                if stop <= stream.expected and position != stream.abandoned:
+                    self._resent(connection, side, packet, not live and stop <= stream.settled < stream.expected)
+            if flapping and side.mac_changed == packet.time and packet.time - side.disordered < RIVALRY:
+                self.messages.replays.relayed(self._peek(connection, side, packet))
         frames = self.frames
         if position <= stream.expected:
             frames.segment(connection, side, position, packet.data, packet.start, packet.end)
@@ -205,22 +207,25 @@ class Tracker:
                 seen.note(MAC_CHANGES)
                 self.messages.replays.mac_changed(seen)
 
-    def _resent(self, connection: Connection, side: Side, packet: Packet, flapping: bool, recorded: bool) -> None:
+    def _resent(self, connection: Connection, side: Side, packet: Packet, recorded: bool) -> None:
         """`recorded`: the bytes are long past and acknowledge less than their sender has, so it did not send them."""
         if not connection.recognised:
             return
         self.counters.discard("retransmission")
-        seen = self._begin(connection, side)
+        seen = self._peek(connection, side, packet)
         seen.note(RETRANSMISSIONS)
+        if recorded:
+            self.listener.settle(seen, REPLAYS)
+        elif side.mac_changed == packet.time:
+            self.messages.replays.resent(seen)
+
+    def _peek(self, connection: Connection, side: Side, packet: Packet) -> Observation:
+        """Who the packet is for, without reading it into the stream."""
+        seen = self._begin(connection, side)
         frame = self.frames.frame
         if frame.read(packet.data, packet.start, packet.end) > 0:
             address_to(seen, frame)
-        macs = side.host.macs
-        stranger = packet.mac != side.author_mac and not (packet.mac in macs and side.author_mac in macs)
-        if (recorded and side.stream.settled < side.stream.expected) or (stranger and flapping):
-            self.listener.settle(seen, REPLAYS)
-        elif stranger:
-            self.messages.replays.resent(seen)
+        return seen
 
     def _count(self, connection: Connection, side: Side, packet: Packet) -> None:
         if packet.missing:

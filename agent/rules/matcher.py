@@ -77,6 +77,7 @@ class Matcher:
         self.actions = scope.actions
         self.targets = None if scope.targets is None else [Span(t.network, t.address) for t in scope.targets]
         self.points = scope.points
+        self.anywhere = scope.targets is None and scope.points is None and scope.hours is None
         shared = {} if schedules is None else schedules
         self.schedule = None if scope.hours is None else shared.setdefault(scope.hours, Schedule(scope.hours))
 
@@ -116,7 +117,7 @@ class Rule:
     def may_forbid(self, deed: Deed) -> bool:
         """Judging by who acts and how, but not where or when."""
         exempt = any(
-            allowed.covers_actor(deed) and allowed.targets is allowed.points is allowed.schedule is None
+            allowed.anywhere and allowed.covers_actor(deed)
             for allowed in self.unless
         )
         return not exempt and self.scope.covers_actor(deed)
