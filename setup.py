@@ -34,10 +34,10 @@ def extensions() -> list[Extension]:
 
     paths = [str(path) for pattern in COMPILED for path in sorted(Path().glob(pattern)) if path.name != "__init__.py"]
     options = ["--config-file=", "--strict", "--ignore-missing-imports", "--follow-imports=silent"]
-    modules = mypycify([*options, *paths], opt_level="3", debug_level="0", group_name="agent.compiled")
+    modules = mypycify([*options, *paths], opt_level="2", debug_level="0", group_name="agent.compiled")
     for module in modules:
-        # Without these the C compiler may not inline one function of a shared library into another.
-        module.extra_compile_args += ["-fvisibility=hidden", "-fno-semantic-interposition"]
+        # Without this the C compiler may not inline one function of a shared library into another.
+        module.extra_compile_args = [*module.extra_compile_args, "-fno-semantic-interposition"]
     return modules
 
 

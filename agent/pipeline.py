@@ -22,7 +22,7 @@ WINDOW_TIMEOUT: Final = 120 * SECOND
 LEARNING_PERIOD: Final = 1 * DAY
 CLOCK_STEP: Final = 1 * MINUTE  # time that runs back further than this is another capture, or a clock being set
 REVIEW_EVERY: Final = 10 * SECOND  # of the whole inventory, for silence
-WINDOWS_PER_DRAIN: Final = 512
+BATCH: Final = 256  # windows, and links, in one drain
 
 
 class Pipeline(Sink):
@@ -99,8 +99,9 @@ class Pipeline(Sink):
         self.messages.forget_sessions()
 
     def drain(self) -> list[Event]:
-        """The events so far. Many windows that close at once come in batches, so call it until it returns none."""
-        self.windows.report(self.events, WINDOWS_PER_DRAIN)
+        """The events so far. Many at once come in batches, so call it until it returns none."""
+        self.watch.baseline.report(BATCH)
+        self.windows.report(self.events, BATCH)
         events = self.events.copy()
         self.events.clear()
         return events
@@ -110,7 +111,7 @@ class Pipeline(Sink):
 
     def set_baseline(self, baseline: Baseline) -> None:
         profile.load(self.inventory, baseline, self.clock)
-        self.watch.baseline.reported_hosts.clear()
+        self.watch.baseline.unreported.clear()
         self.watch.conversations.load(baseline.conversations)
 
     def baseline(self) -> Baseline:
@@ -132,7 +133,7 @@ class Pipeline(Sink):
         self.tracker.frames.expire(now)
         self.messages.expire(now)
         self.watch.alerts.release()
-        self.watch.baseline.report_changes()
+        self.watch.baseline.settle_changes()
 
     def _review(self, now: i64) -> None:
         self.review_due = now + REVIEW_EVERY

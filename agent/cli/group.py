@@ -12,8 +12,8 @@ from agent.errors import UserError
 class PackageGroup(click.Group):
     """Offers every module of a package as a command: `scan.py` defines `command`, which becomes `scan`."""
 
-    def __init__(self, package: str, help: str) -> None:
-        super().__init__(help=help, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+    def __init__(self, package: str, **options: Any) -> None:
+        super().__init__(context_settings={"help_option_names": ["-h", "--help"], "show_default": True}, **options)
         self.package = package
 
     def list_commands(self, ctx: click.Context) -> list[str]:

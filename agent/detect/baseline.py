@@ -44,7 +44,7 @@ class SiteBaseline:
         self.alerts = alerts
         self.events = events
         self.changed: dict[LinkState, None] = {}  # in order, so that runs repeat exactly
-        self.reported_hosts: dict[HostState, int] = {}  # with how many MACs
+        self.unreported: deque[LinkState] = deque()
         self.lessons: deque[Lesson] = deque(maxlen=MAX_RECENT)
         self.points: i64 = 0
 
@@ -80,14 +80,19 @@ class SiteBaseline:
                 link.accepted = False
                 self.changed[link] = None
 
-    def report_changes(self) -> None:
-        for link in self.changed:
-            if link.pinned:
-                link.reported = link.last_seen
-                self._report_host(link.master)
-                self._report_host(link.outstation.host)
-                self.events.append(link_report(link))
-        self.changed.clear()
+    def settle_changes(self) -> None:
+        """Called once a second, so that a busy link is reported no more often than that."""
+        if self.changed:
+            self.unreported.extend([link for link in self.changed if link.pinned])
+            self.changed.clear()
+
+    def report(self, most: int) -> None:
+        for _ in range(min(most, len(self.unreported))):
+            link = self.unreported.popleft()
+            link.reported = link.last_seen
+            self._report_host(link.master)
+            self._report_host(link.outstation.host)
+            self.events.append(link_report(link))
 
     def refresh(self) -> None:
         for link in self.inventory.links.entries.values():
@@ -95,8 +100,8 @@ class SiteBaseline:
                 self.changed[link] = None
 
     def _report_host(self, host: HostState) -> None:
-        if self.reported_hosts.get(host) != len(host.macs):
-            self.reported_hosts[host] = len(host.macs)
+        if host.reported_macs != len(host.macs):
+            host.reported_macs = len(host.macs)
             self.events.append(host_report(host))
 
     def _admit(self, seen: Observation, link: LinkState) -> None:

@@ -35,6 +35,7 @@ def load(inventory: Inventory, baseline: Baseline, now: i64) -> None:
     for stored in baseline.hosts:
         host = inventory.host(stored.ip, now)
         host.macs = tuple([int(mac.replace(":", ""), 16) for mac in stored.macs])
+        host.reported_macs = len(host.macs)
         host.declared = stored.declared_master
         host.pinned = host.speaks = True
     for link in inventory.links.entries.values():
@@ -49,6 +50,7 @@ def _forget(inventory: Inventory) -> None:
         host.master_since = NEVER
         host.macs = (int(host.mac),) if host.mac else ()
         host.actions = ()
+        host.reported_macs = -1
     for outstation in inventory.outstations.entries.values():
         outstation.pinned = outstation.known = False
         outstation.rhythm = Rhythm()

@@ -105,7 +105,8 @@ class Fragment:
             or IMMEDIATE_FREEZE <= function <= FREEZE_AT_TIME_NR
             or ENABLE_UNSOLICITED <= function <= ASSIGN_CLASS
         )
-        self.objects_digest = 0 if function == RESPONSE else digest_of(data, at, end)
+        if function != RESPONSE:
+            self.objects_digest = digest_of(data, at, end)
         while at < end:
             after = header.read(data, at, end, with_values)
             if after == MALFORMED:

@@ -2,11 +2,11 @@
 
 from typing import Final
 
-from librt.strings import BytesWriter
+from librt.strings import BytesWriter, read_i64_le, write_i64_le
 from librt.vecs import vec
 from mypy_extensions import i64
 
-from agent.net.fields import le16
+from agent.net.fields import le16, le32
 
 START: Final = 0x6405  # 05 64, little-endian
 HEADER_SIZE: Final = 10
@@ -22,20 +22,27 @@ NO_START: Final = -1
 BAD_CRC: Final = -2
 
 
-def _crc_of_byte(value: int) -> int:
-    for _ in range(8):
+def _crc_of_byte(value: int, zeros_after: int) -> int:
+    for _ in range(8 + 8 * zeros_after):
         value = value >> 1 ^ 0xA6BC if value & 1 else value >> 1
     return value
 
 
-_CRC_TABLE: Final = vec[i64]([_crc_of_byte(value) for value in range(256)])
+# Four tables end to end, so that four bytes are taken in one step.
+_CRC_TABLES: Final = vec[i64]([_crc_of_byte(value, zeros) for zeros in range(4) for value in range(256)])
 
 
-def crc(data: bytes, start: i64, end: i64) -> i64:
-    table = _CRC_TABLE
+def crc(data: bytes, at: i64, end: i64) -> i64:
+    table = _CRC_TABLES
     value: i64 = 0
-    for at in range(start, end):
-        value = value >> 8 ^ table[(value ^ data[at]) & 0xFF]
+    while at + 4 <= end:
+        word = le32(data, at) ^ value
+        value = table[768 + (word & 255)] ^ table[512 + (word >> 8 & 255)] ^ table[256 + (word >> 16 & 255)]
+        value ^= table[word >> 24]
+        at += 4
+    while at < end:
+        value = value >> 8 ^ table[(value ^ data[at]) & 255]
+        at += 1
     return value ^ 0xFFFF
 
 
@@ -63,7 +70,9 @@ def next_start(data: bytes, start: i64, end: i64) -> i64:
         if second == 0x64 and data[at] == 5:
             return at
         at += 1 if second == 5 else 2
-    return at if at < end and data[at] == 5 else end
+    if at < end and data[at] == 5:
+        return at
+    return end
 
 
 def frame_size(data: bytes, at: i64, end: i64) -> i64:
@@ -121,7 +130,7 @@ class Frame:
             value = le16(data, check)
             if crc(data, block, check) != value:
                 return BAD_CRC
-            digest = mix(digest, value | data[block] << 16 | data[check - 1] << 24)
+            digest = mix(digest, value | le16(data, block) << 16)
             block = check + 2
         self.control = data[at + 3]
         self.destination = le16(data, at + 4)
@@ -138,8 +147,12 @@ class Frame:
             return
         joined = self.joined
         joined.truncate(0)
-        for block in range(start, stop, 18):
-            joined.write(data[block : min(block + 16, stop - 2)])
+        while start + 18 <= stop:  # as two integers, which unlike a slice allocate nothing
+            write_i64_le(joined, read_i64_le(data, start))
+            write_i64_le(joined, read_i64_le(data, start + 8))
+            start += 18
+        for at in range(start, stop - 2):
+            joined.append(data[at])
         self.data = joined.getvalue()
         self.start = 0
         self.end = len(self.data)

@@ -79,6 +79,12 @@ def unsigned(data: bytes, at: i64, width: i64) -> i64:
     return le16(data, at) if width == 2 else le32(data, at)
 
 
+def _within(at: i64, end: i64) -> i64:
+    if at > end:
+        return MALFORMED
+    return at
+
+
 class Header:
     """The latest object header read; one instance is reused."""
 
@@ -119,7 +125,7 @@ class Header:
             if self.bits < 0:
                 return UNKNOWN
         at += self.count * (self.prefix + (self.bits + 7 >> 3)) if self.prefix else self.count * self.bits + 7 >> 3
-        return at if at <= end else MALFORMED
+        return _within(at, end)
 
     def describe(self) -> str:
         name = f"g{self.group}v{self.variation}"
@@ -137,7 +143,9 @@ class Header:
                 return MALFORMED
             self.first = unsigned(data, at, width)
             self.count = unsigned(data, at + width, width) - self.first + 1
-            return at + 2 * width if self.count > 0 else MALFORMED
+            if self.count <= 0:
+                return MALFORMED
+            return at + 2 * width
         if code not in (7, 8, 9, 11):
             return MALFORMED
         width = 1 << (code - 7) % 4
@@ -149,7 +157,9 @@ class Header:
     def _object_bits(self) -> i64:
         if 110 <= self.group <= 113:  # octet strings, whose variation is their length
             return 8 * self.variation
-        return _BITS[self.group * _VARIATIONS + self.variation] if self.variation < _VARIATIONS else -1
+        if self.variation >= _VARIATIONS:
+            return -1
+        return _BITS[self.group * _VARIATIONS + self.variation]
 
     def _skip_sized(self, data: bytes, at: i64, end: i64, width: i64, lead: i64) -> i64:
         """Skips objects that each give their own size, in `width` bytes after `lead` others."""
@@ -157,4 +167,4 @@ class Header:
             if at + lead + width > end:
                 return MALFORMED
             at += lead + width + unsigned(data, at + lead, width)
-        return at if at <= end else MALFORMED
+        return _within(at, end)

@@ -89,7 +89,7 @@ class Frames:
 
     def read(self, connection: Connection, side: Side, position: i64, data: bytes, at: i64, end: i64) -> None:
         """Reads the side's next bytes, which end at `position` in its stream."""
-        if side.partial:
+        if len(side.partial):
             data = side.partial + data[at:end]
             side.partial = b""
             at = 0

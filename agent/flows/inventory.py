@@ -24,6 +24,7 @@ class HostState(Entry):
         super().__init__(time)
         self.ip = ip
         self.macs: tuple[int, ...] = ()  # that may use the address
+        self.reported_macs: i64 = -1
         self.mac: i64 = NO_MAC  # that used it last
         self.former_mac: i64 = NO_MAC
         self.mac_changed: i64 = 0

@@ -203,6 +203,7 @@ class Messages:
         after_gap = session.gaps != seen.sender.gaps
         if after_gap:
             session.gaps = seen.sender.gaps
+            session.began = seen.time
             session.numbering.streak = 0
             session.interruption = None
         retry = self.replays.message(seen, session, session.numbering, transport)

@@ -31,6 +31,7 @@ from agent.flows.session import Session
 from agent.times import HOUR, MILLISECOND, MINUTE
 
 CLOCK_TOLERANCE: Final = 5 * MINUTE  # far above drift and link delay
+_EVERYDAY: Final = 0x1F00  # events waiting, time needed, broadcast received
 _ZONE_STEP: Final = 30 * MINUTE
 _WIDEST_ZONE: Final = 14 * HOUR
 
@@ -38,9 +39,11 @@ _WIDEST_ZONE: Final = 14 * HOUR
 def note_indications(seen: Observation, outstation: OutstationState) -> None:
     indications = seen.fragment.indications
     # A restart bit that is set from the first response on is no news: many masters never clear it.
-    before = DEVICE_RESTART if outstation.indications < 0 else outstation.indications
+    before = outstation.indications
+    if before < 0:
+        before = DEVICE_RESTART
     outstation.indications = indications
-    if not indications & ~0x1F00:
+    if not indications & ~_EVERYDAY:
         return
     _note_bit(seen, DEVICE_RESTART, before, IIN_RESTART, NEWLY_RESTARTED)
     _note_bit(seen, CONFIGURATION_CORRUPT, before, IIN_CORRUPT, NEWLY_CORRUPT)

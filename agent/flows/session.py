@@ -33,7 +33,9 @@ class Numbering:
         return application == (self.application + 1) & 15
 
     def count_frame(self, transport: i64) -> None:
-        self.transport_streak = self.transport_streak + 1 if self.transport_fits(transport) else 0
+        if not self.transport_fits(transport):
+            self.transport_streak = -1
+        self.transport_streak += 1
         self.transport = transport
 
     def copy(self) -> "Numbering":
@@ -59,7 +61,7 @@ class Session(Entry):
         super().__init__(time)
         self.key: i64 = key
         self.link = link
-        self.began: i64 = time
+        self.began: i64 = time  # or resumed after a gap
         self.gaps: i64 = gaps  # in the master's stream, as of its latest request
         self.requests: i64 = 0
         self.unanswered: i64 = 0

@@ -52,13 +52,13 @@ class Spread:
         both.high = max(self.high, other.high)
         return both
 
-    def lowered(self) -> "Spread":
-        """The same series with one taken from each value."""
+    def lowered(self, amount: float) -> "Spread":
+        """The same series with `amount` taken from each value."""
         lower = Spread()
         if self.count > 0.0:
             lower.count = self.count
-            lower.mean = self.mean - 1.0
+            lower.mean = self.mean - amount
             lower.squares = self.squares
-            lower.low = self.low - 1.0
-            lower.high = self.high - 1.0
+            lower.low = self.low - amount
+            lower.high = self.high - amount
         return lower

@@ -47,28 +47,32 @@ class Tally:
 
 @mypyc_attr(acyclic=True)
 class Direction:
+    """Transport and application lengths follow from the link's until a packet is too short or has another header."""
+
     def __init__(self) -> None:
         self.link = Spread()
-        self.application = Spread()
         self.gaps = Spread()
         self.last: i64 = 0
+        self.header: i64 = 0  # of the first packet
         self.header_bytes: i64 = 0
-        self.segments: Spread | None = None  # transport lengths, kept only once a frame has had none
+        self.upper: list[Spread] | None = None
 
     def add(self, size: i64, header: i64, time: i64) -> None:
-        if self.link.count > 0.0:
+        if self.header:
             self.gaps.add(float(time - self.last))
+        else:
+            self.header = header
         self.last = time
         self.header_bytes += header
         length = max(size - HEADER_SIZE, 0)
-        if length == 0 or self.segments is not None:
-            self.segments = self.transport()
-            self.segments.add(float(max(length - 1, 0)))
+        if length <= header or header != self.header or self.upper is not None:
+            upper = self.upper = self.upper_lengths()
+            upper[0].add(float(max(length - 1, 0)))
+            upper[1].add(float(max(length - 1 - header, 0)))
         self.link.add(float(length))
-        self.application.add(float(max(length - 1 - header, 0)))
 
-    def transport(self) -> Spread:
-        return self.segments or self.link.lowered()
+    def upper_lengths(self) -> list[Spread]:
+        return self.upper or [self.link.lowered(1.0), self.link.lowered(float(1 + self.header))]
 
 
 @mypyc_attr(acyclic=True)
@@ -95,7 +99,8 @@ class OpenWindow:
         if self.forward.link.count > 0.0:
             self._add_gap(time)
         from_master = _from_master(data, at, end)
-        (self.forward if forward else self.backward).add(end - at + missing, 2 if from_master else 4, time)
+        header: i64 = 2 if from_master else 4
+        (self.forward if forward else self.backward).add(end - at + missing, header, time)
         tally = self.masters if from_master else self.outstations
         tally.packets += 1
         if at + _FUNCTION_AT < end:
@@ -130,8 +135,7 @@ class OpenWindow:
         backward = self.backward
         duration = float(self.end - self.start)
         per_second = SECOND / duration if duration else 0.0
-        lengths = [forward.link, forward.transport(), forward.application]
-        lengths += [backward.link, backward.transport(), backward.application]
+        lengths = [forward.link, *forward.upper_lengths(), backward.link, *backward.upper_lengths()]
         overall = [lengths[layer].joined(lengths[layer + 3]) for layer in range(3)]
         packets = overall[0].count
 

@@ -214,8 +214,10 @@ class Packet:
             if be16(data, at + 2) in (_VXLAN_PORT, _LINUX_VXLAN_PORT) and payload < end and data[payload] & 8:
                 return self._tunnel(data, payload + 8, end, _BRIDGED)
             self.flags = 0
+        elif protocol == _GRE:
+            return self._gre(data, at, end)
         else:
-            return self._gre(data, at, end) if protocol == _GRE else OTHER
+            return OTHER
         self.source |= be16(data, at)
         self.destination |= be16(data, at + 2)
         self.data = data

@@ -116,10 +116,7 @@ class Rule:
 
     def may_forbid(self, deed: Deed) -> bool:
         """Judging by who acts and how, but not where or when."""
-        exempt = any(
-            allowed.anywhere and allowed.covers_actor(deed)
-            for allowed in self.unless
-        )
+        exempt = any(allowed.anywhere and allowed.covers_actor(deed) for allowed in self.unless)
         return not exempt and self.scope.covers_actor(deed)
 
     def forbids(self, deed: Deed) -> bool:

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 from agent.cli.group import PackageGroup
 
-group = PackageGroup(__name__, "Train, federate and export dnpwatch's models.")
+group = PackageGroup(__name__, help="Train, federate and export dnpwatch's models.")
 
 
 def main() -> None:

@@ -2,4 +2,4 @@
 
 from agent.cli.group import PackageGroup
 
-command = PackageGroup(__name__, "Repeat a paper's experiment and print its tables beside ours.")
+command = PackageGroup(__name__, help="Repeat a paper's experiment and print its tables beside ours.")
