@@ -125,7 +125,7 @@ class _Lists:
             ending = ":" if leads_on and first is last else "."
             first.text = _join(lead_in.sentence.text, _ITEM_ENDING.sub("", first.text).rstrip("—")) + ending
             lead_in.absorbed = True
-        if leads_on and len(last.text) <= MAX_LEAD_IN_CHARACTERS:
+        if leads_on and " " in last.text and len(last.text) <= MAX_LEAD_IN_CHARACTERS:
             self.open.append(_LeadIn(last, kind))
             self.seen.append(self.open[-1])
 
