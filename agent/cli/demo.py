@@ -11,6 +11,7 @@ from typing import Final
 import click
 
 from agent import config as configuration
+from agent import samples
 from agent.config import BaselineConfig, Config, ConsoleConfig, SiteConfig, SurveyConfig
 from agent.errors import UserError
 
@@ -39,7 +40,7 @@ def command(port: int | None) -> None:
             console=ConsoleConfig(port=_free_port(port)),
         )
         password = _furnish(config)
-        CaptureProcess(config, Replay(), lambda: config, ACCOUNT, partial(_welcome, password, config.state)).run()
+        CaptureProcess(config, Replay(), None, ACCOUNT, partial(_welcome, password, config.state)).run()
 
 
 def _free_port(wanted: int | None) -> int:
@@ -56,7 +57,6 @@ def _free_port(wanted: int | None) -> int:
 
 def _furnish(config: Config) -> str:
     """Names the plant's devices and makes the account. Returns its password."""
-    from agent import samples
     from agent.gateway import Gateway
     from agent.store import accounts, inventory
 
@@ -74,5 +74,6 @@ def _welcome(password: str, folder: Path, link: str) -> None:
         f"    {click.style(link, bold=True)}\n\n"
         f"That link signs you in once. After that, sign in as {ACCOUNT} with the password {password}\n"
         f"Other commands work on it too: dnpwatch label --config {folder / 'dnpwatch.toml'}\n"
+        f"To hold the traffic to a policy, upload {samples.DEMO_POLICY} under Documents.\n"
         "Ctrl-C stops it and deletes its data."
     )

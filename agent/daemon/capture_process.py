@@ -49,11 +49,11 @@ class CaptureProcess:
         self,
         config: Config,
         source: Source,
-        reread: Callable[[], Config],
+        reread: Callable[[], Config] | None,
         guest: str = "",
         on_ready: Callable[[str], None] = lambda _: None,
     ) -> None:
-        """`on_ready` is given a link that signs the `guest` account in to the console."""
+        """Without `reread`, SIGHUP stops it. `on_ready` gets a link that signs the `guest` account in."""
         self._on_ready = on_ready
         self._config = config
         self._source = source
@@ -213,16 +213,16 @@ class CaptureProcess:
     def _obey(self, number: int) -> None:
         if self._stop_by is not None:
             return
-        if not self._capturing:
-            self._finished = number != signal.SIGHUP
-        elif number == signal.SIGHUP:
-            self._reload()
-        else:
+        if number == signal.SIGHUP and self._reread is not None:
+            self._reload(self._reread)
+        elif self._capturing:
             self._stop()
+        else:
+            self._finished = True
 
-    def _reload(self) -> None:
+    def _reload(self, reread: Callable[[], Config]) -> None:
         try:
-            config = self._reread()
+            config = reread()
             if config.state != self._config.state:
                 raise UserError("store.folder changes only with a restart.")
         except (UserError, OSError) as error:
@@ -230,7 +230,8 @@ class CaptureProcess:
             return
         self._problems.set("configuration", "")
         self._config = config
-        self._source.configure(config.capture)
+        if self._capturing:
+            self._source.configure(config.capture)
         self._put_all(self._analysis.configure(config))
         self._service.configure(config)
         log.info("Reloaded the configuration.")

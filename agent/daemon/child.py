@@ -53,13 +53,13 @@ class Child:
         self.connection, self._started = ours, time.monotonic()
         with theirs:
             try:
-                # Its own session: Ctrl-C reaches only the daemon, and one signal ends all that the child forked.
+                # Its own group: Ctrl-C reaches only the daemon, and one signal ends all that the child forked.
                 self._process = subprocess.Popen(
                     self._command,
                     stdin=theirs.fileno(),
                     stdout=theirs.fileno(),
                     env=_ENVIRONMENT | os.environ,
-                    start_new_session=True,
+                    process_group=0,
                 )
             except OSError as error:
                 log.error("The %s process could not be started: %s.", self.name, error.strerror)

@@ -1,6 +1,8 @@
 """The console and the link to the coordinator. Each runs on a thread of its own, and is tried again until it starts."""
 
 import logging
+import time
+from typing import Final
 
 from agent.console.server import Server
 from agent.daemon.problems import Problems
@@ -10,6 +12,8 @@ from agent.models.installed import TASKS
 from agent.mqtt.kit import Kit
 from agent.mqtt.link import Link
 
+CONNECT_SECONDS: Final = 5  # a new link is given this long before it counts as a problem
+
 log = logging.getLogger(__name__)
 
 
@@ -17,6 +21,7 @@ class Connections:
     def __init__(self, gateway: Gateway, problems: Problems) -> None:
         self.console: Server | None = None
         self._link: Link | None = None
+        self._link_started = 0.0
         self._gateway = gateway
         self._problems = problems
 
@@ -45,12 +50,14 @@ class Connections:
     def _start_link(self) -> str:
         config = self._gateway.config
         if self._link is not None:
-            return "" if self._link.connected else "The broker is not connected. `dnpwatch doctor` says why."
+            patient = time.monotonic() - self._link_started < CONNECT_SECONDS
+            return "" if self._link.connected or patient else "The broker is not connected. `dnpwatch doctor` says why."
         if config.mqtt.kit is not None:
             self._link = Link(
                 Kit.load(config.mqtt.kit), config.state / "mqtt", self._offer, self._models, self._capturing
             )
             self._link.start()
+            self._link_started = time.monotonic()
         return ""
 
     def _offer(self, bundle: bytes) -> None:

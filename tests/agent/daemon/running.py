@@ -28,6 +28,14 @@ def until(condition, patience=PATIENCE):
     return value
 
 
+def has_ended(process):
+    """An orphan stays a zombie until init reaps it, which in a container may be never."""
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
 class Daemon:
     def __init__(self, folder, mirror, settings="", *, state=None, program=DNPWATCH, environment=None):
         self.mirror = mirror
@@ -51,11 +59,9 @@ class Daemon:
         with self.log_path.open("ab") as log:
             self.process = subprocess.Popen(self._command, stderr=log, env=self._environment)
 
-    def start(self):
-        self.launch()
+    def await_start(self):
         until(lambda: self.process.poll() is not None or self._reporting())
         assert self.process.poll() is None, self.log()
-        return self
 
     def stop(self):
         self.process.terminate()
@@ -117,10 +123,12 @@ class Daemon:
 
     def __enter__(self):
         try:
-            return self.start()
+            self.launch()
+            self.await_start()
         except BaseException:
             self.kill()
             raise
+        return self
 
     def __exit__(self, *_):
         self.kill()

@@ -16,7 +16,7 @@ from agent.pipeline import Pipeline
 from agent.rules.rule import Rule, Source
 from agent.rules.scope import Scope, Suppression
 from agent.store import baseline, controls, incidents, packets, rules, suppressions, windows
-from tests.agent.daemon.running import PATIENCE, Daemon, until
+from tests.agent.daemon.running import PATIENCE, Daemon, has_ended, until
 from tests.agent.daemon.traffic import WARM_RESTART, Session
 
 LEAN = "survey.enabled = false\nconsole.enabled = false\n"
@@ -84,7 +84,7 @@ def test_an_attack_is_stored_with_its_packets_and_reported_and_a_stop_flushes_it
         everyone = daemon.processes()
         assert daemon.stop() == 0
 
-    until(lambda: not any(each.is_running() and each.status() != "zombie" for each in everyone))
+    until(lambda: all(map(has_ended, everyone)))
     assert len(daemon.events("flow")) == len(daemon.read(windows.latest, 10)) == 1
     assert [control.point for control in daemon.read(lambda db: list(controls.newest(db, controls.Filter())))] == [3]
     pipeline = Pipeline(transcript=True)
@@ -185,7 +185,7 @@ def test_capture_goes_on_while_the_service_process_is_stuck_and_its_successor_ge
 
         service = daemon.child(SERVICE)
         daemon.process.kill()
-        until(lambda: not service.is_running() or service.status() == "zombie")
+        until(lambda: has_ended(service))
 
 
 @pytest.fixture
