@@ -5,6 +5,7 @@ network's parameters instead, so that training can start from the graph itself.
 """
 
 import tempfile
+import threading
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -22,6 +23,7 @@ from agent.models.bundle import GRAPH, Bundle, Manifest
 from agent.policy.model import CLASSES, INPUT, OUTPUTS, SCHEMA_VERSION, TOKENIZER, PolicyModel
 
 MAX_MEAN_DRIFT = 0.05  # in probability; rounding to int8 moves a sound model by about 0.01
+_TRACING = threading.Lock()  # torch keeps the state of an export in globals
 _TORCH_GATES = [0, 2, 3, 1]  # where ONNX keeps the input, forget, cell and output gates
 _TRANSPOSED = "_Transposed"  # the suffix that the quantizer gives a matrix when it transposes one itself
 
@@ -46,7 +48,7 @@ def export_policy(
 
 
 def _trace(network: torch.nn.Module, tokens: torch.Tensor, path: Path) -> None:
-    with warnings.catch_warnings(action="ignore"):  # about tracing in general; `_check` tests this trace
+    with _TRACING, warnings.catch_warnings(action="ignore"):  # about tracing in general; `_check` tests this trace
         torch.onnx.export(
             network,
             (tokens,),

@@ -31,13 +31,6 @@ class Design(msgspec.Struct, frozen=True):
     units: int = 256
 
 
-def teacher(tuned_layers: int, head: str = "bilstm", pretrained: str = "google-bert/bert-base-uncased") -> Design:
-    return Design(pretrained, layers=12, frozen_layers=12 - tuned_layers, head=head)
-
-
-STUDENT = Design("sentence-transformers/all-MiniLM-L6-v2", layers=6, frozen_layers=0, units=128)
-
-
 class BiLstm(nn.Module):
     def __init__(self, width: int, units: int) -> None:
         super().__init__()
@@ -120,15 +113,15 @@ def _through(layers: nn.Module, states: Tensor) -> Tensor:
     return states
 
 
-def pretrained(design: Design, seed: int = 0) -> Network:
+def pretrained(design: Design) -> Network:
     """The pretrained encoder under a new head, on CUDA where there is one."""
     try:
-        bert = BertModel.from_pretrained(design.pretrained, add_pooling_layer=False)
+        bert = BertModel.from_pretrained(design.pretrained)
     except OSError as error:
         raise UserError(
             f"{design.pretrained} could not be loaded. Connect to Hugging Face, or copy the model into HF_HOME."
         ) from error
-    torch.manual_seed(seed)
+    torch.manual_seed(0)
     return Network(bert, design).to(best_device())
 
 

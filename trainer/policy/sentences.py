@@ -1,14 +1,13 @@
 """Labelled sentences, and how well a model agrees with their labels."""
 
-import csv
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
 
-from agent.errors import UserError
 from agent.policy.model import THRESHOLD
+from agent.tables import Table
 
 WRITTEN = Path(__file__).parent / "written"
 TRAINING = WRITTEN / "training.model-labelled.csv"
@@ -18,9 +17,7 @@ DEVELOPMENT = WRITTEN / "development.model-labelled.csv"
 class Sentence(msgspec.Struct, frozen=True):
     text: str
     label: bool
-    source: str = ""
-    random_fold: int | None = None
-    grouped_fold: int | None = None
+    folds: dict[str, int] = {}  # for each way of splitting a corpus, the part that holds this sentence
 
 
 class Scores(msgspec.Struct, frozen=True):
@@ -30,12 +27,14 @@ class Scores(msgspec.Struct, frozen=True):
     f1: float
 
 
-def read_sentences(path: Path) -> list[Sentence]:
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        try:
-            return msgspec.convert(list(csv.DictReader(file)), list[Sentence], strict=False)
-        except (msgspec.ValidationError, UnicodeDecodeError) as error:
-            raise UserError(f"{path}: {error}. Give a CSV file with the columns text and label (1 or 0).") from error
+def read_sentences(path: Path, folds: Sequence[str] = ()) -> list[Sentence]:
+    """A CSV file with the columns text, label (1 or 0) and each of `folds`."""
+    sentences = []
+    for row in Table(path.read_bytes(), str(path), ["text", "label", *folds]):
+        if row.integer("label") not in (0, 1):
+            raise row.error(f"label is {row['label']!r}. Write 1 for a statement and 0 for any other sentence.")
+        sentences.append(Sentence(row["text"], bool(row.integer("label")), {fold: row.integer(fold) for fold in folds}))
+    return sentences
 
 
 def score(sentences: Sequence[Sentence], probabilities: Sequence[float]) -> Scores:

@@ -20,7 +20,7 @@ from tokenizers import Tokenizer
 from torch import Tensor
 
 from agent.files import write_atomically
-from trainer.federation.aggregation import Update, add, subtract, weighted_mean
+from trainer.federation.aggregation import Update, Weights, add, subtract, weighted_mean
 from trainer.policy.network import Network, tokenize
 
 log = logging.getLogger(__name__)
@@ -29,6 +29,7 @@ FORMAT = 1  # part of the name of every saved file, so that another version's fi
 STEP_SENTENCES = 16
 TRAINING_BATCH = 8  # half a step, so that each step sees more than one sentence length
 INFERENCE_BATCH = 32
+SAVE_EVERY = 1000  # sentences: about two minutes of bert-base on one core, the most that a stopped run loses
 WARM_UP_STEPS = 10  # a new Adam takes full-size steps on poor estimates, which would undo pretraining
 MAX_GRADIENT_NORM = 1.0
 
@@ -42,7 +43,7 @@ class Schedule(msgspec.Struct, frozen=True):
     """Learning rates are those of the first epoch, and fall in a straight line to zero after the last."""
 
     epochs: int
-    encoder_rate: float = 1e-4
+    encoder_rate: float
     head_rate: float = 1e-3
     seed: int = 0
 
@@ -74,16 +75,19 @@ def predict(network: Network, states: Sequence[Tensor], temperature: float = 1.0
     return [float((pair / temperature).softmax(dim=0)[1]) for pair in logits]
 
 
-def frozen_states(network: Network, tokenizer: Tokenizer, texts: Sequence[str], folder: Path) -> list[Tensor]:
+def frozen_states(network: Network, tokenizer: Tokenizer, texts: Sequence[str], folder: Path) -> dict[str, Tensor]:
     """The frozen layers' output for each text, computed once for all heads, folds and runs that share `folder`."""
     design = network.design
-    tokens = tokenize(tokenizer, texts)
-    path = folder / f"states-{fingerprint(design.pretrained, design.frozen_layers, texts)}.safetensors"
-    if not path.exists():
-        log.info("%s: %d sentences through %d frozen layers", design.pretrained, len(texts), design.frozen_layers)
-        states = torch.cat(apply(network, network.frozen, tokens))
-        write_atomically(path, safetensors.torch.save({"states": states.half()}))
-    return list(safetensors.torch.load_file(path)["states"].float().split([len(ids) for ids in tokens]))
+    path = folder / f"states-{fingerprint(design.pretrained, design.frozen_layers)}.safetensors"
+    saved = safetensors.torch.load_file(path) if path.exists() else {}
+    missing = sorted({text for text in texts if fingerprint(text) not in saved}, key=len)
+    for start in range(0, len(missing), SAVE_EVERY):
+        log.info("%s: encoding sentence %d of %d", design.pretrained, start + 1, len(missing))
+        part = missing[start : start + SAVE_EVERY]
+        states = apply(network, network.frozen, tokenize(tokenizer, part))
+        saved.update((fingerprint(text), rows.half()) for text, rows in zip(part, states, strict=True))
+        write_atomically(path, safetensors.torch.save(saved))
+    return {text: saved[fingerprint(text)].float() for text in texts}
 
 
 def _steps(examples: Sequence[Example], shuffler: random.Random) -> Iterator[list[list[int]]]:
@@ -101,14 +105,19 @@ def _steps(examples: Sequence[Example], shuffler: random.Random) -> Iterator[lis
 
 
 def train_epoch(
-    network: Network, examples: Sequence[Example], schedule: Schedule, epoch: int, proximal: float = 0.0
+    network: Network,
+    examples: Sequence[Example],
+    schedule: Schedule,
+    epoch: int,
+    proximal: float = 0.0,
+    anchor: Weights | None = None,
 ) -> float:
-    """One pass over the examples; returns the mean loss. `proximal` is FedProx's pull towards the starting weights."""
+    """One pass over the examples; returns the mean loss. `proximal` is FedProx's pull towards `anchor`."""
     seed = schedule.seed * schedule.epochs + epoch
     torch.manual_seed(seed)
     steps = list(_steps(examples, random.Random(seed)))
     tuned = {name: p for name, p in network.named_parameters() if p.requires_grad}
-    anchors = [(p, p.detach().clone()) for p in tuned.values()] if proximal else []
+    anchors = [(p, p.new_tensor(anchor[name])) for name, p in tuned.items()] if proximal and anchor else []
     encoder = [p for name, p in tuned.items() if name.startswith("layers.")]
     head = [p for name, p in tuned.items() if not name.startswith("layers.")]
     optimiser = torch.optim.AdamW(
@@ -122,7 +131,7 @@ def train_epoch(
     for step in steps:
         loss = torch.stack([_loss(network, [examples[index] for index in batch]) for batch in step]).sum()
         total += loss.item()
-        pull = sum((p - anchor).square().sum() for p, anchor in anchors)
+        pull = sum((p - start).square().sum() for p, start in anchors)
         torch.autograd.backward(loss / STEP_SENTENCES + proximal / 2 * pull)
         torch.nn.utils.clip_grad_norm_(tuned.values(), MAX_GRADIENT_NORM)
         optimiser.step()
