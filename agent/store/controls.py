@@ -25,7 +25,6 @@ _COLUMNS: Final = (
     *("function", "group", "point", "operation", "value", "status", "result"),
 )
 _CONDITIONS: Final = {
-    "host": ":host IN (master, outstation)",
     "point": "point = :point",
     "since": "time >= :since",
     "until": "time < :until",
@@ -49,11 +48,11 @@ def add(db: Connection, controls: Iterable[Control]) -> None:
 
 def newest(db: Connection, wanted: Filter, *, offset: int = 0, limit: int | None = None) -> Iterator[Control]:
     """Newest first, read as they are taken: use them up within the transaction."""
-    for row in db.execute(
-        f"""SELECT * FROM controls WHERE {where(wanted, _CONDITIONS)}
-            ORDER BY time DESC LIMIT coalesce(:limit, -1) OFFSET :offset""",
-        structs.asdict(wanted) | {"limit": limit, "offset": offset},
-    ):
+    select = f"SELECT * FROM controls WHERE {where(wanted, _CONDITIONS)}"
+    if wanted.host is not None:  # merges two indexes that are in order already, where OR would scan or sort
+        select = f"{select} AND master = :host UNION ALL {select} AND outstation = :host AND master != :host"
+    values = structs.asdict(wanted) | {"limit": limit, "offset": offset}
+    for row in db.execute(f"{select} ORDER BY time DESC LIMIT coalesce(:limit, -1) OFFSET :offset", values):
         yield Control(**{name: row[name] for name in Control.__struct_fields__})
 
 

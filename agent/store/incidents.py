@@ -102,11 +102,6 @@ def page(db: Connection, wanted: Filter, *, offset: int = 0, limit: int = 50) ->
     return list(map(_case, rows))
 
 
-def count(db: Connection, wanted: Filter) -> int:
-    query = f"SELECT count(*) FROM incidents WHERE {where(wanted, _CONDITIONS)}"
-    return int(db.execute(query, structs.asdict(wanted)).fetchone()[0])
-
-
 def open_by_severity(db: Connection) -> Counter[int]:
     rows = db.execute("SELECT severity, count(*) FROM incidents WHERE state = 'open' GROUP BY 1")
     return Counter(dict(rows.fetchall()))

@@ -29,12 +29,12 @@ def test_a_restore_brings_back_the_state_and_keeps_what_it_replaces(run, store, 
     store.close()
     assert "is now" in run("restore", backup).output
     with store.read() as db:
-        assert incidents.count(db, incidents.Filter()) == 1
+        assert len(incidents.page(db, incidents.Filter())) == 1
         assert audit.page(db)[0].action == "store.restore"
         assert db.execute("PRAGMA journal_mode").fetchone()[0] == "wal"
     (replaced,) = tmp_path.glob("*.replaced-*")
     with closing(sqlite3.connect(replaced)) as db:
-        assert incidents.count(db, incidents.Filter()) == 2
+        assert db.execute("SELECT count(*) FROM incidents").fetchone() == (2,)
 
 
 def test_a_backup_is_private_and_never_overwritten(run, backup):

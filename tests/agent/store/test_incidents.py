@@ -32,7 +32,6 @@ def three(db):
 )
 def test_filters_choose_incidents_newest_first(three, wanted, ids):
     assert [case.incident.id for case in incidents.page(three, wanted)] == ids
-    assert incidents.count(three, wanted) == len(ids)
 
 
 def test_a_repeat_keeps_the_number_triage_and_packets(three):

@@ -12,4 +12,6 @@ CREATE TABLE controls (
     value REAL NOT NULL,
     status INTEGER
 );
-CREATE INDEX controls_by_time ON controls (time, master, outstation, point);
+CREATE INDEX controls_by_time ON controls (time, point);
+CREATE INDEX controls_by_master ON controls (master, time, point);
+CREATE INDEX controls_by_outstation ON controls (outstation, time, point);
