@@ -20,7 +20,7 @@ from msgspec import structs
 from agent import config
 from agent.console.server import Server
 from agent.gateway import Gateway, database_path
-from agent.store import accounts, baseline, inventory, packets
+from agent.store import accounts, audit, baseline, inventory, packets
 from benchmarks import store as large
 from benchmarks.daemon_throughput import SETTLE_SECONDS, tcpreplay
 from tests.agent.console import plant
@@ -80,6 +80,7 @@ def enlarge(gateway):
     large.fill(gateway.store)
     ips = [f"10.0.{1 + number // 250}.{number % 250}" for number in range(LINKS)]
     with gateway.store.write() as db:
+        audit.mark_sent(db, audit.page(db)[0])  # as the daemon would have, over the weeks
         site = baseline.load(db)
         site.links += [structs.replace(plant.LINK, master=large.MASTER, outstation=ip) for ip in ips]
         baseline.replace(db, site, "benchmark")

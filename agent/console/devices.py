@@ -1,7 +1,7 @@
 """The devices on the link: those that people have named, joined with those that the gateway has seen."""
 
+import socket
 from collections import defaultdict
-from ipaddress import ip_network
 
 from msgspec import Struct
 
@@ -61,9 +61,9 @@ def sightings(listed: list[Device], baseline: Baseline) -> list[Sighting]:
     return sorted(found.values(), key=lambda each: (address_order(each.ip), each.address is not None, each.address))
 
 
-def address_order(ip: str) -> tuple[int, int]:
-    network = ip_network(ip)
-    return network.version, int(network.network_address)
+def address_order(ip: str) -> tuple[int, bytes]:
+    family = socket.AF_INET6 if ":" in ip else socket.AF_INET
+    return family, socket.inet_pton(family, ip.partition("/")[0].partition("%")[0])  # ipaddress is too slow for this
 
 
 def meant_by(db: Connection, text: str) -> Device:

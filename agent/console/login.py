@@ -15,6 +15,7 @@ from agent.console.rendering import html, reply
 from agent.console.throttle import Throttle
 from agent.console.visits import Reading, read_body
 from agent.console.wording import span
+from agent.errors import UserError
 from agent.gateway import Gateway
 from agent.store import accounts, credentials
 
@@ -90,6 +91,8 @@ def sign_in(request: Request, form: Annotated[dict[str, str], Depends(_form)]) -
 
 @router.delete("/api/v1/session")
 def sign_out(visit: Reading) -> Response:
+    if not visit.caller.session:
+        raise UserError("A token has no session to end. Revoke it instead.")
     with visit.store.write() as db:
         accounts.close_session(db, visit.caller.session, visit.who)
     response = reply()

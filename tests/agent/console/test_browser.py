@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from agent import times
-from agent.store import incidents, labels, questions
+from agent.store import baseline, incidents, labels, questions
 from tests.agent.console import plant
 from tests.agent.console.signing_in import PASSWORD
 from tests.agent.store import records
@@ -134,6 +134,39 @@ def test_an_admin_imports_names_and_reviews_the_baseline_on_a_tablet(page_for):
     page.get_by_role("row").filter(has_text="ssh").get_by_role("button", name="Accept").click()
     expect(page.get_by_role("link", name="To review (1)")).to_be_visible()
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_dialogs_edit_the_baseline_and_the_inventory(gateway, page_for):
+    page = page_for("admin", "/inventory/baseline?show=links")
+    dialog = page.get_by_role("dialog")
+    page.get_by_role("row").filter(has_text=plant.MASTER).get_by_role("button", name="Edit").click()
+    dialog.get_by_label("Write").check()
+    dialog.get_by_label("Points").fill("1-3, 8")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("Points 1-3, 8")).to_be_visible()
+    page.get_by_role("link", name="Hosts").click()
+    page.get_by_role("button", name="Edit").click()
+    dialog.get_by_label("MAC addresses").fill("02:00:00:00:00:01, 02-00-00-00-00-02")
+    dialog.get_by_role("button", name="Save").click()
+    expect(page.get_by_role("cell", name="02:00:00:00:00:01, 02:00:00:00:00:02")).to_be_visible()
+    page.goto("/inventory")
+    page.get_by_role("button", name="Edit").click()
+    dialog.get_by_role("button", name="Remove").click()
+    expect(page.get_by_role("button", name="Name it")).to_have_count(3)
+    with gateway.store.read() as db:
+        assert baseline.find(db, plant.LINK).actions == ["control", "read", "write"]
+
+
+def test_a_new_token_is_shown_once_and_works(page_for, client_for):
+    page = page_for("admin", "/accounts")
+    page.get_by_role("button", name="Add token").click()
+    page.get_by_role("dialog").get_by_label("Name").fill("prometheus")
+    page.get_by_role("dialog").get_by_label("metrics").check()
+    page.get_by_role("dialog").get_by_role("button", name="Add").click()
+    expect(page.locator("#token-prometheus")).to_be_visible()
+    secret = page.locator("output").inner_text()
+    assert client_for().get("/metrics", headers={"Authorization": f"Bearer {secret}"}).status_code == 200
+    assert secret not in page.reload().text()
 
 
 def test_a_page_says_when_the_gateway_has_gone(server, page_for):
