@@ -48,8 +48,12 @@ class Replays:
         verbatim = self._recall(mix(salted, transport))
         if repeated:
             seen.note(REPEATED_MESSAGES)
-        retry = digest == numbering.digest and (numbering.transport_fits(transport) or numbering.transport_streak == 0)
-        if retry:
+        steady = numbering.transport_streak >= STEADY
+        retry = digest == numbering.digest and (numbering.transport_fits(transport) or not steady)
+        if session.interruption is not None and self._resumes(seen, session.interruption, numbering, transport):
+            session.interruption = None
+            retry = False
+        elif retry:
             if seen.sender.mac_changed == seen.time:
                 self.resent(seen)
         elif numbering.application == NONE:
@@ -60,7 +64,7 @@ class Replays:
             if session.interruption is not None or self.newcomers.entries:
                 self._carried_on(seen, session)
         else:
-            self._out_of_sequence(seen, session, numbering, transport, repeated)
+            self._out_of_sequence(seen, session, numbering, repeated)
         numbering.application = fragment.sequence
         numbering.digest = digest
         return retry
@@ -91,27 +95,32 @@ class Replays:
         self.memory[slot] = mark
         return known
 
-    def _out_of_sequence(
-        self, seen: Observation, session: Session, numbering: Numbering, transport: i64, repeated: bool
-    ) -> None:
-        interruption = session.interruption
-        if interruption is not None and interruption.message.from_master == seen.from_master:
-            session.interruption = None
-            before = interruption.before
-            # Confirms sent meanwhile use up transport numbers.
-            near = before.transport_streak < STEADY or (transport - before.transport) & SEQUENCE <= 4
-            if near and seen.fragment.sequence == (before.application + 1) & 15:
-                self.listener.settle(interruption.message, REPLAYS)
-                numbering.streak = before.streak
-                numbering.transport_streak = before.transport_streak
-                numbering.transport = transport
-                return
-            if repeated and interruption.length < LONGEST_RUN and numbering.streak < STEADY:
-                interruption.length += 1
-                session.interruption = interruption
+    def _resumes(self, seen: Observation, interruption: Interruption, numbering: Numbering, transport: i64) -> bool:
+        """Whether the message follows on from before the interruption, and not from the interruption itself."""
+        before = interruption.before
+        sequence = seen.fragment.sequence
+        counts_transport = before.transport_streak >= STEADY
+        # Confirms sent meanwhile use up transport numbers.
+        follows_before = before.is_next(sequence) and (
+            not counts_transport or (transport - before.transport) & SEQUENCE <= 4
+        )
+        follows_latest = numbering.is_next(sequence) and (not counts_transport or numbering.transport_fits(transport))
+        if interruption.message.from_master != seen.from_master or not follows_before or follows_latest:
+            interruption.length += 1
+            return False
+        if interruption.length <= LONGEST_RUN:
+            self.listener.settle(interruption.message, REPLAYS)
+        numbering.streak = before.streak
+        numbering.transport_streak = before.transport_streak
+        numbering.transport = transport
+        return True
+
+    def _out_of_sequence(self, seen: Observation, session: Session, numbering: Numbering, repeated: bool) -> None:
         seen.note(SEQUENCE_FAULTS)
         if repeated and numbering.streak >= STEADY and not _alarming_in_itself(seen.function):
             session.interruption = Interruption(seen.snapshot(), numbering.copy())
+        elif not repeated:
+            session.interruption = None
         numbering.streak = 0
         numbering.skipped = (seen.fragment.sequence - numbering.application - 1) & 15
 
@@ -122,11 +131,8 @@ class Replays:
             self.newcomers.put(session.link.outstation, Suspect(seen.snapshot()))
 
     def _carried_on(self, seen: Observation, session: Session) -> None:
-        interruption = session.interruption
-        if interruption is not None:
-            interruption.length += 1
-            if interruption.length > LONGEST_RUN:
-                session.interruption = None
+        if session.interruption is not None and session.interruption.length > LONGEST_RUN:
+            session.interruption = None
         outstation = session.link.outstation
         suspect = self.newcomers.get(outstation)
         if suspect is None or not seen.from_master or suspect.message.connection is seen.connection:

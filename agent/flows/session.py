@@ -30,6 +30,9 @@ class Numbering:
     def fits(self, application: i64, transport: i64) -> bool:
         if self.transport_streak >= STEADY and not self.transport_fits(transport):
             return False
+        return self.is_next(application)
+
+    def is_next(self, application: i64) -> bool:
         return application == (self.application + 1) & 15
 
     def count_frame(self, transport: i64) -> None:
