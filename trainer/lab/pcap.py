@@ -14,12 +14,12 @@ from agent.times import SECOND
 
 _ETHERNET: Final = 1
 HEADER: Final = struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 65535, _ETHERNET)
-_RECORD: Final = struct.Struct("<IIII")
+RECORD: Final = struct.Struct("<IIII")
 
 
 def records(frames: Iterable[tuple[int, bytes]]) -> bytes:
     return b"".join(
-        [_RECORD.pack(time // SECOND, time % SECOND, len(frame), len(frame)) + frame for time, frame in frames]
+        [RECORD.pack(time // SECOND, time % SECOND, len(frame), len(frame)) + frame for time, frame in frames]
     )
 
 

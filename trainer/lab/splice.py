@@ -2,16 +2,20 @@
 
 import socket
 import struct
+from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from heapq import merge
 from operator import itemgetter
 from pathlib import Path
 from random import Random
 from typing import Final
 
+import numpy as np
+from numpy.typing import NDArray
+
 from agent.errors import UserError
-from agent.times import MILLISECOND
+from agent.times import MILLISECOND, SECOND
 from trainer.lab import pcap
 from trainer.lab.attacks import ATTACKS, Origin
 from trainer.lab.chance import draw_mac
@@ -25,12 +29,13 @@ from trainer.lab.scenarios import draw_origin
 from trainer.lab.session import REMEMBERED_REQUESTS
 
 MIN_EARLIER_REQUESTS: Final = 3  # so that one of them is out of sequence, and can be replayed
-_SEQ_AND_ACK: Final = struct.Struct("!II")
+_SEQ, _ACK, _CHECKSUM = 4, 8, 16  # offsets into a TCP header
 # Offsets into a link frame, which hold while its application header lies in the first block.
 _CONTROL, _ADDRESSES, _TRANSPORT, _APPLICATION, _FUNCTION, _INDICATIONS = 3, 4, 10, 11, 12, 13
 _FIRST_SEGMENT: Final = 0x40
 
 _Address = tuple[str, int]
+_Ends = tuple[_Address, _Address]
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,10 @@ class _Segment:
     source: _Address
     destination: _Address
     payload: bytes
+
+    @property
+    def ends(self) -> _Ends:
+        return self.source, self.destination
 
 
 @dataclass(frozen=True)
@@ -55,9 +64,15 @@ class _Opening:
 class Recording:
     def __init__(self, path: Path) -> None:
         self._frames = list(pcap.read(path))
-        self._segments = [segment for item in enumerate(self._frames) if (segment := _dissect(item[0], item[1][1]))]
-        self._requests: dict[tuple[_Address, _Address], list[tuple[int, bytes]]] = {}
-        self._openings = list(self._find_openings())
+        self._records = pcap.records(self._frames)
+        self._times = np.array([time for time, _ in self._frames], np.int64)
+        self._starts = np.cumsum([0, *(pcap.RECORD.size + len(frame) for _, frame in self._frames)])
+        segments = [segment for number, (_, frame) in enumerate(self._frames) if (segment := _dissect(number, frame))]
+        self._tcp_headers: dict[_Ends, list[int]] = defaultdict(list)  # where they lie in the records
+        for segment in segments:
+            self._tcp_headers[segment.ends].append(int(self._starts[segment.number]) + pcap.RECORD.size + segment.tcp)
+        self._requests: dict[_Ends, list[tuple[int, bytes]]] = {}
+        self._openings = list(self._find_openings(segments))
         if not self._openings:
             raise UserError(f"{path}: no master polls over TCP and IPv4 here. Splice into a longer capture of one.")
 
@@ -70,14 +85,17 @@ class Recording:
         before = connection.client.seq, connection.server.seq
         span = ATTACKS[name].run(name, session, draw_mac(random) if origin == "spoofed" else None)
         number = opening.request.number
-        later = self._frames[number:]
         if origin == "host":
             connection.close()
+            resume = bisect_right(self._frames, connection.now, number, key=itemgetter(0))
+            later = self._records[self._starts[resume] :]
         else:
-            added = connection.client.seq - before[0], connection.server.seq - before[1]
-            later = self._make_room(opening.request, added, max(0, connection.now + MILLISECOND - later[0][0]))
-        attack = sorted(connection.tap.frames, key=itemgetter(0))
-        return pcap.HEADER + pcap.records([*self._frames[:number], *merge(attack, later, key=itemgetter(0))]), span
+            resume, added = number, (connection.client.seq - before[0], connection.server.seq - before[1])
+            later = self._make_room(
+                opening.request, added, max(0, connection.now + MILLISECOND - self._frames[number][0])
+            )
+        during = sorted(connection.tap.frames + self._frames[number:resume], key=itemgetter(0))
+        return pcap.HEADER + self._records[: self._starts[number]] + pcap.records(during) + later, span
 
     def record(self, names: Sequence[str], seed: int, capture: Path) -> Labels:
         """Writes the capture with one of these attacks, and its labels beside it."""
@@ -88,9 +106,9 @@ class Recording:
         labels.write_beside(capture)
         return labels
 
-    def _find_openings(self) -> Iterator[_Opening]:
-        responses: dict[tuple[_Address, _Address], _Segment] = {}
-        for segment in self._segments:
+    def _find_openings(self, segments: list[_Segment]) -> Iterator[_Opening]:
+        responses: dict[_Ends, _Segment] = {}
+        for segment in segments:
             frame = segment.payload
             if not (
                 frame.startswith(b"\x05\x64") and len(frame) > _INDICATIONS + 1 and frame[_TRANSPORT] & _FIRST_SEGMENT
@@ -99,7 +117,7 @@ class Recording:
             if not frame[_CONTROL] & LinkControl.FROM_MASTER:
                 responses[segment.destination, segment.source] = segment
             elif frame[_FUNCTION] != Function.CONFIRM:
-                ends = segment.source, segment.destination
+                ends = segment.ends
                 requests = self._requests.setdefault(ends, [])
                 # An attack between a SELECT and its OPERATE would be two.
                 if ends in responses and len(requests) >= MIN_EARLIER_REQUESTS and frame[_FUNCTION] != Function.OPERATE:
@@ -110,7 +128,7 @@ class Recording:
         """The session as it stands at the opening, or a new host's session with the same outstation."""
         request, response = opening.request, opening.response
         time, frame = self._frames[request.number]
-        seq, ack = _SEQ_AND_ACK.unpack_from(frame, request.tcp + 4)
+        seq, ack = struct.unpack_from("!II", frame, request.tcp + _SEQ)
         client = End(Node(request.source[0], frame[6:12].hex(":")), request.source[1], seq)
         server = End(Node(request.destination[0], frame[:6].hex(":")), request.destination[1], ack)
         if origin == "host":
@@ -121,7 +139,7 @@ class Recording:
         address, master_address = struct.unpack_from("<HH", request.payload, _ADDRESSES)
         session = Master(connection, master_address, Outstation(address), Practice(), random)
         session.indications = response.payload[_INDICATIONS] << 8
-        earlier = self._requests[request.source, request.destination]
+        earlier = self._requests[request.ends]
         session.requests.extend(earlier[max(0, opening.earlier - REMEMBERED_REQUESTS) : opening.earlier])
         session.sequence = earlier[opening.earlier][0]
         if origin == "host":
@@ -136,22 +154,24 @@ class Recording:
         subnet = neighbour.rpartition(".")[0]
         return random.choice([ip for host in range(1, 255) if (ip := f"{subnet}.{host}") not in used])
 
-    def _make_room(self, request: _Segment, added: tuple[int, int], delay: int) -> list[tuple[int, bytes]]:
-        """The frames from this request on: later by `delay`, and numbered past the bytes that each end has added."""
-        later = [(time + delay, frame) for time, frame in self._frames[request.number :]]
-        shifts = {(request.source, request.destination): added, (request.destination, request.source): added[::-1]}
-        for segment in self._segments:
-            if segment.number >= request.number and (shift := shifts.get((segment.source, segment.destination))):
-                time, frame = later[segment.number - request.number]
-                later[segment.number - request.number] = time, _renumber(frame, segment.tcp, *shift)
-        return later
+    def _make_room(self, request: _Segment, added: tuple[int, int], delay: int) -> bytes:
+        """The records from this request on: later by `delay`, and numbered past the bytes that each end has added."""
+        records, start = np.frombuffer(self._records, np.uint8).copy(), self._starts[request.number]
+        for offset, part in zip((0, 4), np.divmod(self._times + delay, SECOND), strict=True):
+            _field(records, "<u4")[self._starts[:-1] + offset] = part
+        numbers, checksums = _field(records, ">u4"), _field(records, ">u2")
+        for ends, shifts in (request.ends, added), ((request.destination, request.source), added[::-1]):
+            headers = np.array(self._tcp_headers[ends], np.int64)
+            for offset, shift in zip((_SEQ, _ACK), shifts, strict=True):
+                old = numbers[headers + offset].astype(np.int64)
+                numbers[headers + offset] = new = (old + shift) & 0xFFFFFFFF
+                checksums[headers + _CHECKSUM] = (checksums[headers + _CHECKSUM] + old - new) % 0xFFFF
+        return records[start:].tobytes()
 
 
-def _renumber(frame: bytes, tcp: int, seq_shift: int, ack_shift: int) -> bytes:
-    old_seq, old_ack, between, checksum = struct.unpack_from("!II4sH", frame, tcp + 4)
-    seq, ack = (old_seq + seq_shift) & 0xFFFFFFFF, (old_ack + ack_shift) & 0xFFFFFFFF
-    checksum = (checksum + old_seq - seq + old_ack - ack) % 0xFFFF
-    return frame[: tcp + 4] + struct.pack("!II4sH", seq, ack, between, checksum) + frame[tcp + 18 :]
+def _field(data: NDArray[np.uint8], layout: str) -> NDArray[np.int64]:
+    """A view in which item `n` is the number that starts at byte `n`."""
+    return np.ndarray((len(data) - np.dtype(layout).itemsize + 1,), layout, data.data, strides=(1,))
 
 
 def _dissect(number: int, frame: bytes) -> _Segment | None:
