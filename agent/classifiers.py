@@ -25,11 +25,12 @@ def _flow_classifier(bundle: Bundle) -> Classifier:
 
 
 def _policy_classifier(bundle: Bundle) -> Classifier:
-    from agent.policy.model import PolicyModel
+    from agent.policy.recognition import score  # in a child process, so that the daemon never holds this model
 
-    model = PolicyModel(bundle)
+    content = bundle.to_bytes()
+    score([], content)
 
     def classify(sentences: Sequence[str]) -> list[str]:
-        return [POLICY if value >= model.threshold else NOT_POLICY for value in model.probabilities(sentences)]
+        return [POLICY if sentence.is_policy else NOT_POLICY for sentence in score(sentences, content)]
 
     return classify

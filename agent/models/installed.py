@@ -9,6 +9,7 @@ All state is in the store, and each change is one transaction with its audit ent
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache
 from typing import Final, get_args
 
@@ -41,7 +42,8 @@ class InstalledModels:
         self._store = store
         self._config = config  # a function, since a reload replaces the configuration
         self._load = load
-        self._loaded: dict[Task, dict[str, Classifier]] = {}  # the models of each task's shadow run, by id
+        self._loaded: dict[str, Classifier] = {}  # the flow models of the shadow run, by id
+        self._usable: set[str] = set()
         self._checked: dict[str, int] = {}
 
     def entries(self, task: Task | None = None) -> list[Entry]:
@@ -70,7 +72,9 @@ class InstalledModels:
                 return Bundle.shipped(task)
             try:
                 bundle = Bundle.from_bytes(content)
-                self._load(bundle)
+                if bundle.digest not in self._usable:
+                    self._load(bundle)
+                    self._usable.add(bundle.digest)
                 return bundle
             except UserError as error:
                 self.rollback(task, _SELF, f"It cannot run: {error}")
@@ -91,20 +95,18 @@ class InstalledModels:
         """Run the models in shadow, if any, on these windows or sentences."""
         with self._store.read() as db:
             candidates = models.in_state(db, task, "shadow")
-        if not candidates:
-            self._loaded.pop(task, None)
         if not candidates or not subjects:
             return
-        active, loaded = self.active_entry(task), self._loaded.get(task, {})
-        try:
-            loaded = {entry.id: loaded.get(entry.id) or self._classifier(entry) for entry in (active, *candidates)}
-        except UserError:  # one of them has just gone; the next batch goes on without it
-            return
-        self._loaded[task] = loaded
-        verdicts = {model_id: classify(subjects) for model_id, classify in loaded.items()}
+        active, loaded, verdicts = self.active_entry(task), {}, {}
+        for entry in (active, *candidates):
+            with suppress(UserError):  # it has just gone, or cannot run; promoting it would say which
+                loaded[entry.id] = self._loaded.get(entry.id) or self._classifier(entry)
+                verdicts[entry.id] = loaded[entry.id](subjects)
+        if task == "flow":  # windows come all day, but a policy bundle is large and a document rare
+            self._loaded = loaded
         with self._store.write() as db:
             for entry in models.in_state(db, task, "shadow"):
-                if entry.id in verdicts and _active(db, task).id == active.id:
+                if {entry.id, active.id} <= verdicts.keys() and _active(db, task).id == active.id:
                     shadow.record(entry, subjects, verdicts[active.id], verdicts[entry.id])
                     models.save(db, entry)
 
@@ -131,10 +133,8 @@ class InstalledModels:
             served = now - entry.installed >= settings.shadow_hours * times.HOUR
             if served and abs(now - self._checked.get(entry.id, 0)) >= RECHECK:
                 self._checked[entry.id] = now
-                try:
+                with suppress(UserError):  # an admin acted on it meanwhile, or it cannot run
                     self._promote_if_fit(entry)
-                except UserError:  # an admin acted on it meanwhile
-                    continue
 
     def rollback(self, task: Task, actor: str, why: str = "") -> Entry:
         """Bring back the model before the active one, which returns to shadow in case this was a mistake."""
@@ -232,12 +232,7 @@ class InstalledModels:
             return self._load(Bundle.shipped(entry.task))
         with self._store.read() as db:
             content = models.content(db, _find(db, entry.id).id)
-        try:
-            return self._load(Bundle.from_bytes(content))
-        except UserError as error:
-            if entry.state == "shadow":  # an upgrade has left it unusable
-                self.discard(entry.id, _SELF)
-            raise UserError(f"{describe(entry)} cannot run: {error}") from error
+        return self._load(Bundle.from_bytes(content))
 
 
 def describe(entry: Entry) -> str:

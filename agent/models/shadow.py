@@ -34,7 +34,8 @@ def forget(entry: Entry) -> None:
 
 def accuracy(classify: Classifier, labels: Sequence[Label]) -> float:
     """Each label counts the same, however many windows it covers."""
-    return fmean(fmean(agree(verdict, label.label) for verdict in classify(label.examples)) for label in labels)
+    verdicts = iter(classify([example for label in labels for example in label.examples]))
+    return fmean(fmean(agree(next(verdicts), label.label) for _ in label.examples) for label in labels)
 
 
 def agree(one: str, other: str) -> bool:

@@ -42,7 +42,7 @@ class Examples:
                 "evidence features are needed, and a CSV file holds only the paper's columns. "
                 "Give the captures instead, or use a model fitted with `--features paper`."
             )
-        return Examples(self.features[:, [self.inputs.index(name) for name in inputs]], self.labels, tuple(inputs))
+        return Examples(self.features.take([self.inputs.index(name) for name in inputs], 1), self.labels, tuple(inputs))
 
     def split(self, share: float, seed: int) -> tuple["Examples", "Examples"]:
         """What is left, and a random `share` of each class."""

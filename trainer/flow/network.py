@@ -79,8 +79,8 @@ class FlowNetwork(nn.Module):
         outline = features[:, self._outline].clamp(min=0) / self._outline_units
         return logits.softmax(1), (1 + torch.cat([hidden, outline], 1)).log()
 
-    def logits(self, features: Tensor) -> Tensor:
-        return self._layers(features)[0]
+    def logits(self, features: Tensor, dropout: float = 0.0) -> Tensor:
+        return self._layers(features, dropout)[0]
 
     @torch.no_grad()
     def run(self, features: Floats) -> tuple[Floats, Floats]:
@@ -93,8 +93,9 @@ class FlowNetwork(nn.Module):
         probabilities, _ = self.run(features)
         return require_evidence(probabilities, features) if self.inputs == FEATURES else probabilities
 
-    def _layers(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        hidden = bands = self.bands(features)
+    def _layers(self, features: Tensor, dropout: float = 0.0) -> tuple[Tensor, Tensor]:
+        bands = self.bands(features)
+        hidden = bands * (torch.rand_like(bands) >= dropout) / (1 - dropout) if dropout else bands
         for layer in self.hidden:
             hidden = layer(hidden).relu()
         return self.head(torch.cat([hidden, EVIDENCE_GAIN * bands[:, self._paper_bands :]], 1)), hidden

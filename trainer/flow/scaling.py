@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from agent.flows.schema import EVIDENCE_FEATURES
 from trainer.flow.examples import Examples
 
-REACH: Final = 4  # knots from a band's rise to its fall; the best of 1, 2, 4 and never, on ITHACA's training file
+REACH: Final = 8  # knots from a band's rise to its fall: with many bands, a value lights only those near it
 # The same whatever the examples hold, so that the first band says whether there is any evidence, and so that a site
 # can later teach a count that training never saw.
 EVIDENCE_KNOTS: Final = (0, 1, 3, 10, 30, 100, 300, 1000, 10_000)

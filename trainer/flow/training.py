@@ -25,6 +25,7 @@ class Schedule(NamedTuple):
     learning_rate: float = 2e-3
     proximal: float = 0.0  # FedProx: adds this times half the squared distance from the starting weights
     batch: int = 128
+    dropout: float = 0.0  # the share of bands hidden from each step
     anneal: bool = True  # warm the rate up and let it fall, instead of holding it as the paper does
 
 
@@ -42,7 +43,7 @@ def train(
     examples: Examples,
     schedule: Schedule,
     seed: int = 0,
-    on_epoch: Callable[[], object] = lambda: None,
+    progress: Callable[[float], object] = lambda share: None,
 ) -> None:
     device = "cuda" if torch.cuda.is_available() else "cpu"
     features = torch.tensor(examples.columns(network.inputs).features, device=device)
@@ -52,10 +53,11 @@ def train(
     optimizer = torch.optim.Adam(parameters, schedule.learning_rate, fused=True)
     steps = schedule.epochs * math.ceil(len(examples) / schedule.batch)
     rates = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: _rate(step / steps) if schedule.anneal else 1)
-    order = torch.Generator().manual_seed(seed)
-    for _ in range(schedule.epochs):
-        for rows in torch.randperm(len(examples), generator=order).split(schedule.batch):
-            loss = cross_entropy(network.logits(features[rows]), labels[rows], label_smoothing=LABEL_SMOOTHING)
+    torch.manual_seed(seed)
+    for epoch in range(schedule.epochs):
+        for rows in torch.randperm(len(examples)).split(schedule.batch):
+            logits = network.logits(features[rows], schedule.dropout)
+            loss = cross_entropy(logits, labels[rows], label_smoothing=LABEL_SMOOTHING)
             if schedule.proximal:
                 drift = sum((now - anchor).square().sum() for now, anchor in zip(parameters, anchors, strict=True))
                 loss = loss + schedule.proximal / 2 * drift
@@ -63,7 +65,7 @@ def train(
             torch.autograd.backward(loss)
             optimizer.step()
             rates.step()
-        on_epoch()
+        progress((epoch + 1) / schedule.epochs)
     network.cpu()
 
 
