@@ -20,6 +20,7 @@ from agent.times import DAY, MINUTE, SECOND
 
 WINDOW_TIMEOUT: Final = 120 * SECOND
 LEARNING_PERIOD: Final = 1 * DAY
+CAPACITY: Final = 32_768  # connections, and as many sessions, hosts, outstations and links: 4 KiB for one of each
 CLOCK_STEP: Final = 1 * MINUTE  # time that runs back further than this is another capture, or a clock being set
 REVIEW_EVERY: Final = 10 * SECOND  # of the whole inventory, for silence
 BATCH: Final = 256  # windows, and links, in one drain
@@ -33,13 +34,14 @@ class Pipeline(Sink):
         learning_period: int = LEARNING_PERIOD,
         transcript: bool = False,
         history: History | None = None,
+        capacity: int = CAPACITY,
     ) -> None:
         self.learning_period = learning_period
         self.history = history
         self.events: list[Event] = []
         self.counts = Counters()
         self.decoded = Packet(self.counts)
-        self.inventory = Inventory(self.counts)
+        self.inventory = Inventory(capacity, self.counts)
         self.watch = Watch(self.inventory, self.events, self.counts)
         self.messages = Messages(self.inventory, self.watch, self.events, transcript)
         self.tracker = Tracker(window_timeout, self.inventory, self.messages)

@@ -9,9 +9,10 @@ from typing import Final
 import click
 
 from agent.detect.signatures import SIGNATURES
-from agent.events import Baseline, Incident, Message, Verdict, Window
+from agent.events import Incident, Message, Verdict, Window
 from agent.flows.schema import NORMAL
 from agent.outputs import eve
+from agent.pipeline import Pipeline
 from agent.text import printable
 from agent.times import LATEST, span_text, to_datetime
 
@@ -35,6 +36,10 @@ class JsonReport:
 
     def ended(self, incident: Incident) -> None:
         self._lines.append(eve.line(eve.incident_event(incident)))
+
+    def finish(self, pipeline: Pipeline) -> None:
+        self._lines += [eve.line(eve.conversation_event(seen)) for seen in pipeline.watch.conversations.all()]
+        self.flush()
 
     def flush(self) -> None:
         if self._lines:
@@ -73,8 +78,9 @@ class Summary:
     def flush(self) -> None:
         """A summary waits for the end."""
 
-    def print(self, counters: dict[str, int], site: Baseline) -> None:
-        if not self._verdicts and not self._incidents:
+    def finish(self, pipeline: Pipeline) -> None:
+        counters, site = pipeline.counters(), pipeline.baseline()
+        if not self._verdicts and not self._incidents and not site.conversations:
             return
         masters = list(dict.fromkeys(link.master for link in site.links))
         outstations = list(dict.fromkeys(f"{link.outstation}/{link.address}" for link in site.links))
@@ -87,6 +93,8 @@ class Summary:
         _field("Outstations", _some(outstations))
         _field("Windows", ", ".join(f"{count:,} {label}" for label, count in verdicts))
         _field("Left out", ", ".join(f"{name.replace('_', ' ')} {count:,}" for name, count in discards if count))
+        for number, seen in enumerate(site.conversations[:MAX_SHOWN]):
+            _field("" if number else "Not DNP3", f"{seen.client} > {seen.server} port {seen.port}: {seen.application}")
         for incident in self._most_urgent():
             _print_incident(incident)
         click.echo(f"\n{self._conclusion()}")

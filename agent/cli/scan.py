@@ -68,8 +68,7 @@ def command(
     for events in _surveyed(captures, pipeline) if survey else ():
         scan.take(events)
     scan.finish()
-    if isinstance(report, Summary):
-        report.print(pipeline.counters(), pipeline.baseline())
+    report.finish(pipeline)
     if learn:
         _store_baseline(learn, pipeline)
 

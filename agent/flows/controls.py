@@ -9,10 +9,9 @@ from agent.counters import Counters
 from agent.dnp3.controls import Command
 from agent.dnp3.names import DIRECT_OPERATE_NR, OPERATE, SELECT
 from agent.events import Control, Event
-from agent.flows.facts import SEQUENCE_FAULTS, UNSELECTED_OPERATE
+from agent.flows.facts import UNSELECTED_OPERATE
 from agent.flows.observation import NONE, Observation
 from agent.flows.session import Session
-from agent.net.packet import UDP
 from agent.times import MINUTE, SECOND
 
 SELECT_LIFE: Final = 5 * MINUTE  # outstations allow seconds; an operator's two-step dialogue may allow minutes
@@ -42,7 +41,8 @@ class Controls:
             session.selected_at = seen.time
         elif seen.function == OPERATE and not retry:
             selected = session.selected == digest and seen.time - session.selected_at < SELECT_LIFE
-            if not selected and not after_gap and not _may_have_missed_select(seen, session):
+            picked_up = session.requests == 0 and not seen.connection.opened and session.link.trusted(seen.time)
+            if not selected and not after_gap and not picked_up:  # in both cases the capture may lack the SELECT
                 seen.note(UNSELECTED_OPERATE)
             session.selected = NONE
         self._close(session, [])
@@ -88,10 +88,3 @@ class Controls:
                     status=echoes[place].status if echoed else None,
                 )
             )
-
-
-def _may_have_missed_select(seen: Observation, session: Session) -> bool:
-    """The capture began between the two, or lost the one datagram before this."""
-    if session.requests == 0:
-        return not seen.connection.opened and session.link.trusted(seen.time)
-    return seen.connection.protocol == UDP and seen.shows(SEQUENCE_FAULTS) and session.numbering.skipped == 1

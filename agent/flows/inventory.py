@@ -13,7 +13,6 @@ from agent.net.packet import NO_MAC
 from agent.times import LATEST, MINUTE, SECOND
 
 DNP3_PORT: Final = 20_000
-MAX_DEVICES: Final = 40_000  # of each kind; twice the largest plant that one gateway is meant for
 NEVER: Final = LATEST
 JOINT_START: Final = 5 * SECOND  # masters that appear this close together were both there all along
 PROBATION: Final = 10 * MINUTE  # a second master that has raised no alert for this long is learned
@@ -79,10 +78,11 @@ class LinkState(Entry):
 
 
 class Inventory:
-    def __init__(self, counters: Counters) -> None:
-        self.hosts: Table[str, HostState] = Table(MAX_DEVICES, counters, "evicted_device")
-        self.outstations: Table[tuple[HostState, int], OutstationState] = Table(MAX_DEVICES, counters, "evicted_device")
-        self.links: Table[tuple[HostState, OutstationState], LinkState] = Table(MAX_DEVICES, counters, "evicted_device")
+    def __init__(self, capacity: i64, counters: Counters) -> None:
+        self.capacity: i64 = capacity
+        self.hosts: Table[str, HostState] = Table(capacity, counters, "evicted_device")
+        self.outstations: Table[tuple[HostState, int], OutstationState] = Table(capacity, counters, "evicted_device")
+        self.links: Table[tuple[HostState, OutstationState], LinkState] = Table(capacity, counters, "evicted_device")
         self.services: set[tuple[str, int]] = set()  # where outstations have answered, apart from `DNP3_PORT`
         self.learning_until: i64 = NEVER
 

@@ -8,7 +8,7 @@ from typing import Final
 
 from mypy_extensions import i64
 
-from agent.flows.inventory import MAX_DEVICES, HostState, Inventory
+from agent.flows.inventory import HostState, Inventory
 from agent.flows.observation import Listener, Observation
 from agent.net.packet import NO_MAC
 from agent.times import MINUTE
@@ -36,7 +36,7 @@ class Macs:
     def used(self, host: HostState, mac: i64, time: i64, seen: Observation | None) -> None:
         if not host.macs:
             host.macs = (int(mac),)
-        if seen is not None and len(self.carriers) < MAX_DEVICES:
+        if seen is not None and len(self.carriers) < self.inventory.capacity:
             self.carriers.add(host.macs[0])
         previous = host.mac
         if mac == previous:

@@ -44,6 +44,7 @@ from agent.flows.facts import (
     NO_FACT,
     NOT_ROUTINE,
     PROOF_FAILED,
+    SEQUENCE_FAULTS,
 )
 from agent.flows.inventory import Inventory, LinkState
 from agent.flows.observation import Listener, Observation
@@ -53,9 +54,9 @@ from agent.flows.session import Numbering, Session
 from agent.flows.startup import StartUps, begin_start_up
 from agent.flows.sweeps import Sweeps
 from agent.flows.transcript import transcribe
+from agent.net.packet import UDP
 from agent.rules.scope import Action
 
-MAX_SESSIONS: Final = 40_000
 FLOOD_MESSAGES: Final = 200  # in two seconds; the fastest polling in use sends a fifth of that
 _READ_ACTION: Final = Action.READ.value
 
@@ -70,10 +71,10 @@ class Messages:
         self.transcript = transcript
         self.fragment = Fragment(transcript)
         self.reassembler = Reassembler(counters)
-        self.sessions: Table[int, Session] = Table(MAX_SESSIONS, counters, "evicted_session")
+        self.sessions: Table[int, Session] = Table(inventory.capacity, counters, "evicted_session")
         self.latest: Session | None = None  # an answer usually follows its request
         self.replays = Replays(listener)
-        self.start_ups = StartUps(listener)
+        self.start_ups = StartUps(listener, inventory.capacity)
         self.sweeps = Sweeps(counters)
         self.controls = Controls(events, counters)
 
@@ -207,12 +208,14 @@ class Messages:
             session.numbering.streak = 0
             session.interruption = None
         retry = self.replays.message(seen, session, session.numbering, transport)
+        if seen.connection.protocol == UDP and seen.shows(SEQUENCE_FAULTS):  # the only sign of a lost datagram
+            after_gap = after_gap or session.numbering.skipped == 1
         if fragment.function == READ and not fragment.contents & FILE_DATA:
             seen.action = _READ_ACTION
             self.sweeps.read(seen, session)
         else:
             self._command(seen, session, retry, after_gap)
-        self.start_ups.request(seen, session)
+        self.start_ups.request(seen, session, after_gap)
         if not fragment.contents & FILE_DATA:  # files move as fast as the link allows
             self._count(seen, session)
         session.requests += 1

@@ -12,7 +12,7 @@ from agent.bounded import Entry, Table
 from agent.dnp3.application import STATIC_DATA
 from agent.dnp3.names import ASSIGN_CLASS, DISABLE_UNSOLICITED, ENABLE_UNSOLICITED, READ
 from agent.flows.facts import DISABLED_IN_START_UP, DISABLED_OUTSIDE_START_UP, SEQUENCE_FAULTS, START_UP_REQUESTS
-from agent.flows.inventory import MAX_DEVICES, NEVER, LinkState
+from agent.flows.inventory import NEVER, LinkState
 from agent.flows.observation import Listener, Observation
 from agent.flows.session import Session
 from agent.net.packet import UDP
@@ -37,11 +37,11 @@ def begin_start_up(session: Session) -> None:
 
 
 class StartUps:
-    def __init__(self, listener: Listener) -> None:
+    def __init__(self, listener: Listener, capacity: i64) -> None:
         self.listener = listener
-        self.waiting: Table[LinkState, Disable] = Table(MAX_DEVICES, listener.counters, "evicted_session")
+        self.waiting: Table[LinkState, Disable] = Table(capacity, listener.counters, "evicted_session")
 
-    def request(self, seen: Observation, session: Session) -> None:
+    def request(self, seen: Observation, session: Session, after_gap: bool) -> None:
         function = seen.function
         # UDP has no new connection to show that a master has restarted; its numbering starts over instead.
         renumbered = seen.connection.protocol == UDP and seen.shows(SEQUENCE_FAULTS) and seen.fragment.sequence <= 1
@@ -50,10 +50,13 @@ class StartUps:
         if session.start_up_ends == NEVER:
             session.start_up_ends = seen.time + LONGEST_START_UP
         starting = seen.time < session.start_up_ends
+        if after_gap:  # the capture may have lost the integrity poll
+            self._excuse(session, False)
         if function == DISABLE_UNSOLICITED:
             self._disable(seen, session, starting)
         elif function == READ and seen.fragment.contents & STATIC_DATA:
-            self._integrity_poll(session, starting)
+            session.link.polled = session.integrity_polled = True
+            self._excuse(session, starting)
         if not starting:
             return
         seen.note(START_UP_REQUESTS)
@@ -81,9 +84,8 @@ class StartUps:
         elif self.waiting.get(link) is None:
             self.waiting.put(link, Disable(seen.snapshot(), session))
 
-    def _integrity_poll(self, session: Session, starting: bool) -> None:
-        session.link.polled = True
-        session.integrity_polled = True
+    def _excuse(self, session: Session, starting: bool) -> None:
+        """Accepts the disable that waits on this session, or on one that its start-up has replaced."""
         if self.waiting.entries:
             disable = self.waiting.get(session.link)
             if disable is not None and (starting or disable.session is session):

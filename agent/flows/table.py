@@ -9,14 +9,13 @@ from agent.bounded import Table
 from agent.counters import Counters
 from agent.flows.connection import Connection
 
-MAX_CONNECTIONS: Final = 32_768  # about 2 KiB each; well above the 20,000 outstations of a very large front end
 _BUCKETS: Final = 1 << 16
 _LOW: Final = (1 << 30) - 1
 
 
 class Connections:
-    def __init__(self, counters: Counters) -> None:
-        self.table: Table[int, Connection] = Table(MAX_CONNECTIONS, counters, "evicted_connection")
+    def __init__(self, capacity: i64, counters: Counters) -> None:
+        self.table: Table[int, Connection] = Table(capacity, counters, "evicted_connection")
         self.buckets: list[Connection | None] = [None] * _BUCKETS
         # Secret multipliers, so that no choice of addresses and ports can fill one bucket.
         self.a: i64 = secrets.randbits(30) | 1

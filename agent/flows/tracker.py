@@ -9,7 +9,7 @@ from agent.dnp3.link import digest_of, looks_like_dnp3, starts_frame
 from agent.flows.connection import Connection, Side
 from agent.flows.facts import CONNECTION_REFUSED, FLOOD, MAC_CHANGES, REPLAYS, RETRANSMISSIONS
 from agent.flows.frames import Frames
-from agent.flows.inventory import DNP3_PORT, MAX_DEVICES, Inventory
+from agent.flows.inventory import DNP3_PORT, Inventory
 from agent.flows.macs import RIVALRY, Macs
 from agent.flows.messages import Messages, address_to
 from agent.flows.observation import Listener, Observation
@@ -33,7 +33,7 @@ class Tracker:
         self.messages = messages
         self.listener: Listener = messages.listener
         self.counters: Counters = messages.counters
-        self.connections = Connections(messages.counters)
+        self.connections = Connections(inventory.capacity, messages.counters)
         self.windows = Windows(window_timeout, self.connections)
         self.macs = Macs(inventory, messages.listener)
         self.frames = Frames(messages, self.macs)
@@ -236,7 +236,11 @@ class Tracker:
                 self.connections.remove(connection)
         elif starts_frame(packet.data, packet.start, packet.end):
             self.counters.dnp3_packets += 1
-            if not connection.expected and side.host.is_outstation and len(self.inventory.services) < MAX_DEVICES:
+            if (
+                not connection.expected
+                and side.host.is_outstation
+                and len(self.inventory.services) < self.inventory.capacity
+            ):
                 connection.expected = True
                 self.inventory.services.add((side.host.ip, side.endpoint & 0xFFFF))
             self.windows.add(connection, side, packet)

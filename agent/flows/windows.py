@@ -8,7 +8,7 @@ from agent.events import Event, Window
 from agent.flows.connection import Connection, Side
 from agent.flows.facts import EVIDENCE_COUNT
 from agent.flows.inventory import NEVER
-from agent.flows.table import MAX_CONNECTIONS, Connections
+from agent.flows.table import Connections
 from agent.flows.window import OpenWindow
 from agent.net.packet import Packet
 
@@ -44,7 +44,7 @@ class Windows:
     def close_early(self, connections: list[Connection]) -> None:
         for connection in connections:
             self._close(connection)
-        if len(self.open) > MAX_CONNECTIONS:
+        if len(self.open) > self.connections.table.limit:
             self.open = deque([connection for connection in self.open if connection.window is not None])
 
     def report(self, events: list[Event], most: int) -> None:

@@ -7,7 +7,7 @@ import msgspec
 
 from agent.detect.signatures import SIGNATURES
 from agent.dnp3.names import function_name
-from agent.events import Alert, Flow, Incident, Message, Verdict, Window
+from agent.events import Alert, Conversation, Flow, Incident, Message, Verdict, Window
 from agent.times import SECOND, to_datetime
 
 Record = dict[str, Any]
@@ -68,6 +68,17 @@ def message_event(message: Message) -> Record:
             "objects": message.objects,
             "controls": message.controls,
         },
+    }
+
+
+def conversation_event(conversation: Conversation) -> Record:
+    return {
+        "timestamp": timestamp(conversation.first_seen),
+        "event_type": "conversation",
+        "src_ip": conversation.client,
+        "dest_ip": conversation.server,
+        "dest_port": conversation.port,
+        "app_proto": conversation.application,
     }
 
 

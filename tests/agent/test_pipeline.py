@@ -92,8 +92,8 @@ def test_a_full_table_evicts_its_stalest_counts_them_and_keeps_what_is_pinned():
 
 
 def test_more_connections_than_the_limit_evict_the_oldest_and_lose_no_window():
-    pipeline, talk = Pipeline(), Talk(Wire())
-    limit = pipeline.tracker.connections.table.limit = 256
+    limit = 256
+    pipeline, talk = Pipeline(capacity=limit), Talk(Wire())
     frame = talk.packet(0, link_frame(0xC9, 10, 1, b""))
     for port in range(4 * limit):
         packet = frame[:34] + (port + 21000).to_bytes(2, "big") + frame[36:]

@@ -106,6 +106,13 @@ class TestStartUp:
         baseline = Baseline(hosts=[Host(ip=STRANGER, declared_master=declared)])
         assert kinds_after_more_polls(talk, baseline=baseline) == kinds
 
+    @pytest.mark.parametrize("tcp", [True, False])
+    def test_an_integrity_poll_that_the_capture_lost_is_not_missed(self, wire, tcp):
+        talk = Talk(wire, tcp=tcp)
+        talk.ask(21)
+        talk.packet(0, talk.request(1, INTEGRITY))
+        assert kinds_after_more_polls(talk) == set()
+
     def test_a_master_that_keeps_trying_a_dead_outstation_is_not_alerted(self, wire, talk):
         again = Talk(wire, ports=(40001, 20000)).connect()
         for _ in range(40):
