@@ -152,6 +152,7 @@ def main():
     parser.add_argument("--seconds", type=int, default=30)
     arguments = parser.parse_args()
     if arguments.capture:
+        arguments.capture.stat()  # tcpreplay would fail in silence
         if not database_path(config.defaults(arguments.folder)).exists():
             parser.error("run once without --capture first, to fill the folder")
         report({"capturing": while_capturing(arguments)})

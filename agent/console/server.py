@@ -10,7 +10,6 @@ from typing import Final, Self
 
 import uvicorn
 
-from agent.console import certificate
 from agent.console.app import create_app
 from agent.console.gate import own_names
 from agent.errors import UserError
@@ -88,6 +87,8 @@ class Server:
         settings = self._gateway.config.console
         if settings.cert_file or ip_address(settings.address).is_loopback:
             return settings.cert_file, settings.key_file
+        from agent.console import certificate  # X.509 takes 8 MiB, which a console on loopback need not
+
         cert_file, key_file = certificate.self_signed(self._gateway.config.state, own_names(settings))
         log.info(
             "The console signed its own certificate, %s: SHA-256 %s", cert_file, certificate.fingerprint(cert_file)

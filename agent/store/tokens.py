@@ -32,7 +32,7 @@ class Permission(StrEnum):
 # Accounts, tokens, and what model or rule is in force are for people to decide, so no token may administer.
 SCOPES: Final = {
     Permission.READ: "Read incidents, packets, questions, inventory and logs",
-    Permission.OPERATE: "Triage incidents, answer questions and suppress alerts",
+    Permission.OPERATE: "Triage, answer questions, suppress alerts and propose rules",
     Permission.CONFIGURE: "Edit the inventory and the baseline",
     Permission.AUDIT: "Read the audit log",
     Permission.METRICS: "Read the Prometheus metrics",
