@@ -33,6 +33,7 @@ class CaptureConfig(_Section, frozen=True):
     interfaces: tuple[InterfaceName, ...] = ()
     window_seconds: Annotated[int, Meta(ge=1, le=3600)] = 120
     silence_seconds: Positive = 300
+    max_connections: Annotated[int, Meta(ge=256, le=1_000_000)] = 8192
     history_mib: Annotated[int, Meta(ge=1, le=1024)] = 16
 
 

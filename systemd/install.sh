@@ -69,7 +69,8 @@ build_release() {
     [ ! -e "$HERE/build_wheels.py" ] || build_wheels
     (cd "$FOLDER" && sha256sum --check --quiet SHA256SUMS) || fail "$FOLDER is damaged. Copy it again."
     "$PYTHON" -m venv --without-pip "$RELEASE"
-    "$RELEASE/bin/python" "$FOLDER"/wheels/pip-*.whl/pip --isolated install --quiet --no-cache-dir --no-index \
+    pip=$(echo "$FOLDER"/wheels/pip-*.whl)/pip  # a wheel runs as it is
+    "$RELEASE/bin/python" "$pip" --isolated install --quiet --no-cache-dir --no-index \
         --root-user-action ignore --find-links "$FOLDER/wheels" --require-hashes -r "$FOLDER/requirements.txt" ||
         fail "The wheels were not installed. They must be built for this architecture and this version of Python."
     cp "$FOLDER/dnpwatch.service" "$FOLDER/sbom.cdx.json" "$RELEASE"

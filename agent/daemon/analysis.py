@@ -82,13 +82,15 @@ class Analysis:
             baseline=baseline,
             learning_period=round(self._config.baseline.learning_hours * times.HOUR),
             history=self._history,
+            capacity=self._config.capture.max_connections,
         )
         pipeline.set_prohibitions(self._prohibitions)
         return pipeline
 
 
 def _pipeline_settings(config: Config) -> tuple[float, ...]:
-    return config.capture.window_seconds, config.capture.history_mib, config.baseline.learning_hours
+    capture = config.capture
+    return capture.window_seconds, capture.max_connections, capture.history_mib, config.baseline.learning_hours
 
 
 def _reports(baseline: Baseline) -> list[Event]:

@@ -67,6 +67,7 @@ class CaptureProcess:
         self._surveys = Surveys()
         self._fetches: deque[FetchPackets] = deque(maxlen=MAX_WAITING_FETCHES)
         self._signals, self._wakeup = socket.socketpair()
+        self._packets_read = 0  # since events were last passed on
         self._capturing = False
         self._ready = False
         self._stop_by: float | None = None
@@ -91,10 +92,8 @@ class CaptureProcess:
             if time.monotonic() >= next_tick:
                 next_tick = time.monotonic() + TICK_SECONDS
                 self._tick()
-            if events := self._analysis.pipeline.drain():  # a batch; more may wait
-                self._service.outbox.put(events)
-            self._service.send()
-            readable = self._wait(0 if events or self._fetches else next_tick - time.monotonic())
+            more = self._pass_on_events()
+            readable = self._wait(0 if more or self._fetches else next_tick - time.monotonic())
             self._capture()
             if self._service.child.connection in readable:
                 self._hear_service()
@@ -104,6 +103,18 @@ class CaptureProcess:
                 self._obey(self._signals.recv(1)[0])
             if self._fetches:  # one a turn, so that capture comes between them
                 self._service.outbox.put([self._analysis.packets(self._fetches.popleft())])
+
+    def _pass_on_events(self) -> bool:
+        """Takes a window for each packet just read, so that none can pile up. True if more may wait."""
+        owed, self._packets_read = self._packets_read, 0
+        while owed >= 0:
+            events = self._analysis.pipeline.drain()
+            self._service.outbox.put(events)
+            self._service.send()
+            if not events:
+                return False
+            owed -= len(events)
+        return True
 
     def _wait(self, seconds: float) -> list[socket.socket | int]:
         service = [] if self._service.child.connection is None else [self._service.child.connection]
@@ -120,7 +131,7 @@ class CaptureProcess:
         if step := self._clock.step():
             log.warning("The clock was set by %+.0f s. Open windows were closed.", step / times.SECOND)
             self._service.outbox.put(self._analysis.after_clock_step(step, times.now()))
-        self._source.read(self._analysis.pipeline)
+        self._packets_read += self._source.read(self._analysis.pipeline)
 
     def _read_all(self) -> None:
         time.sleep(RING_DELAY_SECONDS)

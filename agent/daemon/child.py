@@ -19,7 +19,12 @@ STEADY_SECONDS: Final = 10.0  # a child that lived this long did not die of star
 SEND_BUFFER_BYTES: Final = 16 << 10  # small, because an alert cannot overtake what is in the socket
 
 # Two cores are shared with capture, and each further thread or malloc arena costs memory for good.
-_ENVIRONMENT: Final = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2"}
+_ENVIRONMENT: Final = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MALLOC_ARENA_MAX": "2",
+    "MALLOC_MMAP_THRESHOLD_": str(1 << 20),  # fixed, so that a freed array goes back to the system
+}
 
 log = logging.getLogger(__name__)
 

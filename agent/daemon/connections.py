@@ -2,15 +2,16 @@
 
 import logging
 import time
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 from agent.console.server import Server
 from agent.daemon.problems import Problems
 from agent.errors import UserError
 from agent.gateway import Gateway
 from agent.models.installed import TASKS
-from agent.mqtt.kit import Kit
-from agent.mqtt.link import Link
+
+if TYPE_CHECKING:
+    from agent.mqtt.link import Link
 
 CONNECT_SECONDS: Final = 5  # a new link is given this long before it counts as a problem
 
@@ -53,6 +54,9 @@ class Connections:
             patient = time.monotonic() - self._link_started < CONNECT_SECONDS
             return "" if self._link.connected or patient else "The broker is not connected. `dnpwatch doctor` says why."
         if config.mqtt.kit is not None:
+            from agent.mqtt.kit import Kit  # several MiB that a gateway working alone is spared
+            from agent.mqtt.link import Link
+
             self._link = Link(
                 Kit.load(config.mqtt.kit), config.state / "mqtt", self._offer, self._models, self._capturing
             )

@@ -35,8 +35,8 @@ class Replay:
     def descriptors(self) -> list[int]:
         return []
 
-    def read(self, pipeline: Pipeline) -> None:
-        now = times.now()
+    def read(self, pipeline: Pipeline) -> int:
+        now, before = times.now(), self._health.packets
         if self._lap_end and not self._waiting and now > self._lap_end:
             pipeline.flush()  # the next lap's connections start afresh, or they would be retransmissions
             self._queue(self._packets, now + LAP)
@@ -45,6 +45,7 @@ class Replay:
             pipeline.packet(frame, 0, len(frame), len(frame), ETHERNET, time)
             self._health.packets += 1
             self._health.last_packet = time
+        return self._health.packets - before
 
     def check(self) -> list[Alert]:
         return []

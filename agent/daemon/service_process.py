@@ -2,6 +2,7 @@
 
 import signal
 import sys
+from typing import Final
 
 from agent import logs
 from agent.daemon import privileges, status
@@ -12,6 +13,9 @@ from agent.daemon.problems import Problems
 from agent.errors import UserError
 from agent.gateway import Gateway, database_path
 from agent.store import recovery
+
+# SQLite lets go of the interpreter for each row, and beside a busy thread waits this long to get it back.
+SWITCH_SECONDS: Final = 0.001
 
 
 def serve(link: CaptureLink, first: Configure, backlog: list[ToService]) -> None:
@@ -33,6 +37,7 @@ def serve(link: CaptureLink, first: Configure, backlog: list[ToService]) -> None
 def main() -> None:
     privileges.give_up_capture()
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # `systemctl kill` sends it to every process
+    sys.setswitchinterval(SWITCH_SECONDS)
     link = CaptureLink()
     messages: list[ToService] | None = []
     while messages == []:

@@ -31,8 +31,8 @@ class Source(Protocol):
     def descriptors(self) -> list[int]:
         """These become readable when packets wait."""
 
-    def read(self, pipeline: Pipeline) -> None:
-        """Feeds a bounded number of the waiting packets."""
+    def read(self, pipeline: Pipeline) -> int:
+        """Feeds a bounded number of the waiting packets, and returns it."""
 
     def check(self) -> list[Alert]:
         """Called each second."""
@@ -59,19 +59,20 @@ class Tap:
         except (UserError, OSError) as error:
             self._fail(error)
 
-    def read(self, pipeline: Pipeline) -> None:
+    def read(self, pipeline: Pipeline) -> int:
         if self.interface is None:
-            return
+            return 0
         try:
             packets = self.interface.read(pipeline)
         except OSError as error:
             self._fail(error)
-            return
+            return 0
         if packets:
             self.health.packets += packets
             self.health.last_packet = times.now()
             self.health.silent = False
             self._heard = time.monotonic()
+        return packets
 
     def check(self, silence_seconds: int) -> list[Alert]:
         if self.interface is None:
@@ -111,9 +112,8 @@ class Taps:
     def descriptors(self) -> list[int]:
         return [tap.interface.fileno() for tap in self._taps.values() if tap.interface is not None]
 
-    def read(self, pipeline: Pipeline) -> None:
-        for tap in self._taps.values():
-            tap.read(pipeline)
+    def read(self, pipeline: Pipeline) -> int:
+        return sum(tap.read(pipeline) for tap in self._taps.values())
 
     def check(self) -> list[Alert]:
         return [alert for tap in self._taps.values() for alert in tap.check(self._silence_seconds)]

@@ -4,6 +4,7 @@ import shutil
 import time
 from collections.abc import Callable
 from importlib.metadata import version
+from pathlib import Path
 from typing import Final
 
 from agent.daemon.messages import Report
@@ -19,6 +20,10 @@ _LOSSES: Final[dict[str, tuple[Callable[[CaptureHealth], int], str]]] = {
     "capture": (
         lambda capture: sum(interface.kernel_drops for interface in capture.interfaces),
         "The kernel dropped packets in the last ten minutes. Mirror less traffic, or free the processor.",
+    ),
+    "connections": (
+        lambda capture: capture.counters.get("discard_evicted_connection", 0),
+        "Too many were open at once in the last ten minutes. Look for a scan, or raise capture.max_connections.",
     ),
     "queue": (
         lambda capture: sum(capture.queue_drops.values()),
@@ -49,7 +54,7 @@ class Vitals:
 
     def health(self) -> Health:
         """All but what the recorder and the console know."""
-        state = self._gateway.config.state
+        state, database = self._gateway.config.state, self._gateway.store.path
         free = shutil.disk_usage(state).free
         low = f"{state} has under {LOW_DISK_BYTES >> 20} MiB free. Free some space, or lower store.max_mib."
         self._problems.set("disk", low if free < LOW_DISK_BYTES else "")
@@ -60,7 +65,7 @@ class Vitals:
             capture=self._report.capture,
             packets_per_second=round(self._rate, 1),
             learning_until=self._report.learning_until,
-            database_bytes=self._gateway.store.path.stat().st_size,
+            database_bytes=_size(database) + _size(Path(f"{database}-wal")),
             disk_free_bytes=free,
             problems=self._report.problems | self._problems.current,
         )
@@ -70,3 +75,10 @@ class Vitals:
         waited = report.time - report.started > self._gateway.config.capture.silence_seconds * SECOND
         blind = waited and counters.get("packets") and not counters.get("dnp3_packets")
         self._problems.set("dnp3", "Packets arrive, but none is DNP3. Check what the switch mirrors." if blind else "")
+
+
+def _size(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except FileNotFoundError:
+        return 0

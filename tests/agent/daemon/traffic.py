@@ -6,6 +6,7 @@ import struct
 from trainer.lab.frames import link_frame
 
 READ, DIRECT_OPERATE, COLD_RESTART, WARM_RESTART, RESPONSE = 1, 5, 13, 14, 129
+PUSH, FIN = 0x18, 0x11  # each with ACK
 CLASS_0 = bytes([60, 1, 6])
 TRIP_POINT_3 = bytes([12, 1, 0x17, 1, 3, 0x81, 1, *[0] * 9])
 
@@ -34,10 +35,10 @@ class Session:
     def trip(self):
         return self.exchange(DIRECT_OPERATE, TRIP_POINT_3, TRIP_POINT_3)
 
-    def segment(self, side, payload):
+    def segment(self, side, payload, flags=PUSH):
         source, destination = self._addresses[side], self._addresses[1 - side]
         ends = self._ports[side], self._ports[1 - side], self._sent[side], self._sent[1 - side]
         self._sent[side] += len(payload)
-        tcp = struct.pack(">HHIIBBHI", *ends, 0x50, 0x18, 65535, 0) + payload
+        tcp = struct.pack(">HHIIBBHI", *ends, 0x50, flags, 65535, 0) + payload
         ip = struct.pack(">BBHIBBH", 0x45, 0, 20 + len(tcp), 0x4000, 64, 6, 0) + source + destination
         return b"\2\0" + destination + b"\2\0" + source + b"\x08\0" + ip + tcp
