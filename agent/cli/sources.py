@@ -46,7 +46,7 @@ def warn(message: str) -> None:
 
 
 def from_files(paths: Sequence[Path], pipeline: Pipeline) -> Iterator[list[Event]]:
-    gc.set_threshold(100_000)  # the pipeline's tables hold no cycles, and walking them takes a third of the time
+    gc.set_threshold(100_000)  # the pipeline leaves almost no cycles behind, and its tables are slow to walk
     captures = Captures(paths)
     with _progress(captures.size()) as captures.progress:
         yield from captures.batches(pipeline)

@@ -72,7 +72,7 @@ class SiteBaseline:
         for lesson in self.lessons:
             if lesson.link.master is host and seen.time - lesson.time < TAINT:
                 self._unlearn(lesson)
-        links = [link for link in self.inventory.links.entries.values() if link.master is host]
+        links = host.links or {}
         if not host.declared and not any(link.pinned and link.trusted(seen.time) for link in links):
             host.distrusted = True
             host.master_since = NEVER
@@ -140,8 +140,7 @@ class SiteBaseline:
             (link.points or set()).discard(lesson.point)
             return
         link.actions = tuple([action for action in link.actions if action != lesson.action])
-        own = [other for other in self.inventory.links.entries.values() if other.master is link.master]
-        link.master.actions = tuple({action for other in own for action in other.actions})
+        link.master.actions = tuple({action for other in link.master.links or {} for action in other.actions})
 
     def _check_action(self, seen: Observation, link: LinkState) -> None:
         self.changed[link] = None

@@ -31,6 +31,7 @@ class HostState(Entry):
         self.is_outstation = False
         self.declared = False
         self.master_since: i64 = NEVER
+        self.links: dict[LinkState, None] | None = None  # on which it is the master
         self.distrusted = False
         self.alerted: i64 = -NEVER
         self.actions: tuple[str, ...] = ()  # that the baseline accepts on any of its links, or has already announced
@@ -107,8 +108,20 @@ class Inventory:
             link = LinkState(master, outstation, time)
             link.accepted = self.welcomes(master, time)
             outstation.first_contact = min(outstation.first_contact, time)
-            self.links.put((master, outstation), link)
+            self._list(link)
         return link
+
+    def _list(self, link: LinkState) -> None:
+        key = (link.master, link.outstation)
+        for evicted in self.links.put(key, link):
+            (evicted.master.links or {}).pop(evicted, None)
+        if self.links.get(key) is link:
+            own = link.master.links = link.master.links or {}
+            own[link] = None
+
+    def add_service(self, ip: str, port: int) -> None:
+        if len(self.services) < self.capacity:
+            self.services.add((ip, port))
 
     def welcomes(self, master: HostState, time: i64) -> bool:
         return master.declared or (time < self.learning_until and not master.distrusted)

@@ -236,13 +236,9 @@ class Tracker:
                 self.connections.remove(connection)
         elif starts_frame(packet.data, packet.start, packet.end):
             self.counters.dnp3_packets += 1
-            if (
-                not connection.expected
-                and side.host.is_outstation
-                and len(self.inventory.services) < self.inventory.capacity
-            ):
+            if not connection.expected and side.host.is_outstation:
                 connection.expected = True
-                self.inventory.services.add((side.host.ip, side.endpoint & 0xFFFF))
+                self.inventory.add_service(side.host.ip, side.endpoint & 0xFFFF)
             self.windows.add(connection, side, packet)
 
     def _begin(self, connection: Connection, side: Side) -> Observation:
