@@ -34,6 +34,8 @@ class Macs:
             host.macs = (int(mac),)  # an office laptop's address may change hands
 
     def used(self, host: HostState, mac: i64, time: i64, seen: Observation | None) -> None:
+        if seen is not None and seen.receiver().host is host:  # a simulator on one machine makes up its MACs
+            return
         if not host.macs:
             host.macs = (int(mac),)
         if seen is not None and len(self.carriers) < self.inventory.capacity:

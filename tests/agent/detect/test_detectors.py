@@ -314,3 +314,9 @@ def test_a_clock_is_judged_by_its_last_setting_not_by_the_gateways(wire):
         talk.poll(40)
     [alert] = wire.read().alerts
     assert alert.summary == f"{MASTER} set the clock of outstation {OUTSTATION}/10 2 hours back."
+
+
+def test_a_simulator_with_two_macs_on_one_address_is_no_takeover(wire):
+    talk = Talk(wire, "127.0.0.1", "127.0.0.1")
+    talk.macs[1] = STRANGE_MAC
+    assert kinds_after_more_polls(talk) == set()
