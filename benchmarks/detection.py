@@ -41,7 +41,7 @@ NOTICE = 3
 WIRE_ATTACKS = [name for name in ATTACKS if name != "new_conversation"]  # that one is the survey's to find
 ICSNPP_POLLING = 96 * SECOND  # then the burst of controls begins
 SURICATA_TRIALS = 10  # it takes a second to start
-PLANT_DEVICES = 6
+PLANTS = ("dual:6", "single:6", "floating:3", "teamed:3")  # each one's redundancy and number of devices
 # 100 ms polls are covered by the lab's short plants: a month of one such device alone is 78 million packets.
 PLANT_FASTEST_POLL = 15 * SECOND
 
@@ -223,6 +223,13 @@ def splices(options):
         yield title, count, tally["alerted"], tally["named"] if name in CLASS_ATTACKS else "", tally["others"], peer
 
 
+def held_out_plant(redundancy, devices, fastest_poll):
+    """The first plant with this kind of redundancy among the seeds that nothing trains on."""
+    seeds = range(FIRST_HELD_OUT_SEED, FIRST_HELD_OUT_SEED + 100)
+    drawn = (draw_plant(seed, devices, fastest_poll=fastest_poll) for seed in seeds)
+    return next(plant for plant in drawn if plant.redundancy == redundancy)
+
+
 def plants(options):
     yield (
         "seed",
@@ -233,12 +240,14 @@ def plants(options):
         "notices",
         "Suricata's alerts",
     )
-    first = FIRST_HELD_OUT_SEED + options["first_plant"]
-    for seed in range(first, first + options["plants"]):
-        plant = draw_plant(seed, PLANT_DEVICES, fastest_poll=options["fastest_poll"] * SECOND)
+    for redundancy, devices in (choice.split(":") for choice in options["plant"]):
+        plant = held_out_plant(redundancy, int(devices), options["fastest_poll"] * SECOND)
+        seed = plant.seed
         baseline = None if options["undeclared"] else Baseline(hosts=plant.declarations())
         with TemporaryDirectory() as folder:
-            capture = Path(options["keep"] or folder, "{}-{days}d-{fastest_poll}s.pcap".format(seed, **options))
+            capture = Path(
+                options["keep"] or folder, "{}x{}-{days}d-{fastest_poll}s.pcap".format(seed, devices, **options)
+            )
             if not labels_path(capture).exists():
                 record(Scenario(plant, options["days"] * DAY), capture)
             found, peer = examine(blocks_of(capture), baseline), suricata_alerts(blocks_of(capture))
@@ -308,8 +317,7 @@ SECTIONS = {
 @click.command(help=__doc__, context_settings={"show_default": True})
 @click.argument("sections", nargs=-1, type=click.Choice(list(SECTIONS)))
 @click.option("--trials", type=click.IntRange(4), default=200, help="Splices of each attack, and busy plants.")
-@click.option("--plants", default=3, help="How many lab plants.")
-@click.option("--first-plant", default=0, help="Skip this many of the held-out seeds.")
+@click.option("--plant", multiple=True, default=PLANTS, help="A lab plant, as REDUNDANCY:DEVICES.")
 @click.option("--days", default=30, help="Days of each plant, of which the first is for learning.")
 @click.option("--fastest-poll", default=PLANT_FASTEST_POLL // SECOND, help="In seconds.")
 @click.option("--keep", type=click.Path(exists=True), help="Keep the plants' captures here, for the next run.")

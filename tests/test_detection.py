@@ -1,7 +1,6 @@
 """Short versions of `benchmarks/detection.py`: the whole gateway, with the shipped model and the defaults."""
 
 import gzip
-from itertools import count
 
 import pytest
 
@@ -11,8 +10,7 @@ from agent.times import HOUR, MINUTE
 from benchmarks import detection, real_stack
 from benchmarks.detection import examine
 from trainer.lab.attacks import CLASS_ATTACKS
-from trainer.lab.plant import draw_plant
-from trainer.lab.scenarios import FIRST_HELD_OUT_SEED, Scenario
+from trainer.lab.scenarios import Scenario
 from trainer.lab.simulation import Simulation
 from trainer.lab.splice import Recording
 
@@ -58,8 +56,7 @@ def test_an_attack_spliced_into_a_real_capture_is_alerted_by_name(relay, name, o
 
 @pytest.mark.parametrize("redundancy", ["standby", "floating", "teamed"])
 def test_an_unseen_plant_is_quiet_through_fail_overs_once_its_baseline_is_armed(redundancy):
-    plants = (draw_plant(seed, devices=2, fastest_poll=MINUTE) for seed in count(FIRST_HELD_OUT_SEED))
-    scenario = Scenario(next(plant for plant in plants if plant.redundancy == redundancy), 3 * HOUR, hurry=15 * MINUTE)
+    scenario = Scenario(detection.held_out_plant(redundancy, 2, MINUTE), 3 * HOUR, hurry=15 * MINUTE)
     baseline = Baseline(learning_until=scenario.start + 2 * HOUR, hosts=scenario.plant.declarations())
     assert examine(Simulation(scenario).blocks(), baseline).urgent() == []
 
