@@ -79,7 +79,7 @@ def preview_rule(rule_id: int, config: Config) -> None:
         result, names = preview(db, rules.standing(db, rule_id).rule, zone, rule_id), inventory.names(db)
     click.echo(text.printable(result.rule.describe()))
     history = f"since {local_time(result.history_since, zone)}" if result.history_since else "in an empty history"
-    click.echo(f"Would have flagged {'' if result.complete else 'at least '}{result.count:,} {history}.")
+    click.echo(f"Would have flagged {result.count:,} {history}.")
     rows = [
         (names.describe(act.subject), act.action, names.describe(act.outstation, act.address), found.count, last)
         for found in result.findings

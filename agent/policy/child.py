@@ -7,6 +7,7 @@ import os
 import resource
 import signal
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import msgspec
@@ -16,7 +17,8 @@ from agent.policy.document import Document, Sentence
 from agent.policy.formats import read_document
 from agent.policy.recognition import MAX_PARSE_BYTES, MAX_PARSE_SECONDS, OUT_OF_MEMORY, Job
 
-NICENESS = 5  # capture comes first
+NICENESS = 10  # capture comes first
+MAX_THREADS = 4
 
 
 def _parse_within_limits(name: str, content: bytes) -> Document:
@@ -34,10 +36,12 @@ def _score(sentences: list[Sentence], bundle: bytes | None) -> None:
     from agent.policy.model import PolicyModel
 
     model = PolicyModel.shipped() if bundle is None else PolicyModel(Bundle.from_bytes(bundle))
-    probabilities = model.probabilities([sentence.text for sentence in sentences])
-    for sentence, probability in zip(sentences, probabilities, strict=True):
-        sentence.probability = round(probability, 4)
-        sentence.is_policy = probability >= model.threshold
+    texts = list({sentence.text for sentence in sentences})
+    with ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), MAX_THREADS)) as threads:
+        scores = dict(zip(texts, threads.map(lambda text: model.probabilities([text])[0], texts), strict=True))
+    for sentence in sentences:
+        sentence.probability = round(scores[sentence.text], 4)
+        sentence.is_policy = scores[sentence.text] >= model.threshold
 
 
 def _answer(job: Job) -> Document | str:

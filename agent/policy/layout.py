@@ -20,6 +20,7 @@ MAX_HEADER_LINES = 4
 LOOK_BACK = 12  # stacks or paragraphs: the cells of a table row, or a page's footnotes
 FULL_LINE = 0.87  # of the column's width, with the next word added; less means that the writer broke the line
 MIN_COLUMN_CHARACTERS = 25  # narrower text is a table cell, which a full line does not show to go on
+SINGLE_SPACING = 1.2
 HEADING_SIZE = 1.12  # of the body's
 PAGE_NUMBER = re.compile(r"[-\u2013\[ ]*(?:page )?(?:\d{1,4}|[ivx]{1,4})(?: ?(?:of|/) ?\d{1,4})?[-\u2013\] ]*", re.I)
 
@@ -83,7 +84,8 @@ def _usual_pitch(lines: list[Line]) -> float:
         for above, below in pairwise(lines)
         if below.text[0].islower() and 0.8 < (below.baseline - above.baseline) / above.size < 2.6
     )
-    return steps.most_common(1)[0][0] if steps else 1.3
+    steps[SINGLE_SPACING] += 2  # one stray step shows nothing
+    return steps.most_common(1)[0][0]
 
 
 def _right_margins(pages: list[Page]) -> dict[float, float]:

@@ -58,6 +58,7 @@ def could_be_title(text: str) -> bool:
 
 
 def without_marker(text: str) -> str:
-    while marker := MARKER.match(text):
-        text = text[marker.end() :]
-    return text
+    start = 0
+    while marker := MARKER.match(text, start):
+        start = marker.end()
+    return text[start:]

@@ -2,8 +2,9 @@
 
 import difflib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import lru_cache
+from itertools import accumulate
 from typing import Final
 
 from agent import addresses
@@ -29,7 +30,7 @@ class Directory:
         self._spellings: dict[str, str] = {}
         self._targets: dict[str, dict[Target, None]] = {}
         for name, target in members:
-            if (key := name_key([name])) and key != ANY:
+            if (key := _key(name)) and key != ANY:
                 self._spellings.setdefault(key, name)
                 self._targets.setdefault(key, {})[target] = None
 
@@ -37,9 +38,10 @@ class Directory:
     def names(self) -> list[str]:
         return sorted(self._spellings.values(), key=str.casefold)
 
-    def find(self, words: Sequence[str]) -> str | None:
-        """The name that these words spell."""
-        return self._spellings.get(name_key(words))
+    def leading_name(self, words: Iterable[str]) -> tuple[str | None, int]:
+        """The longest name that the first words spell, and how many they are."""
+        keys = enumerate(accumulate(map(_key, words)), 1)
+        return [(None, 0), *((self._spellings[key], count) for count, key in keys if key in self._spellings)][-1]
 
     def name_of(self, target: Target) -> str | None:
         """A name that stands for this one alone."""
@@ -48,22 +50,18 @@ class Directory:
     def targets(self, term: str) -> tuple[Target, ...]:
         """Nothing for a name that is not, or no longer, in the inventory."""
         target = parse_target(term)
-        return (target,) if target else tuple(self._targets.get(name_key([term]), ()))
+        return (target,) if target else tuple(self._targets.get(_key(term), ()))
 
     def spelling(self, term: str) -> str:
         if term.strip().lower() == ANY:
             return ANY
         if target := parse_target(term):
             return format_target(target)
-        if name := self.find([term]):
+        if name := self._spellings.get(_key(term)):
             return name
-        close = difflib.get_close_matches(name_key([term[:100]]), self._spellings, n=1)
+        close = difflib.get_close_matches(_key(term[:100]), self._spellings, n=1)
         remedy = f"Did you mean {self._spellings[close[0]]!r}?" if close else "Add it there, or give its address."
         raise UserError(f"{term[:100]!r} is no name, role or group in the inventory. {remedy}")
-
-
-def name_key(words: Sequence[str]) -> str:
-    return "".join(map(_word_key, words))
 
 
 def parse_target(term: str) -> Target | None:
@@ -79,7 +77,7 @@ def format_target(target: Target) -> str:
 
 
 @lru_cache(maxsize=8_192)
-def _word_key(text: str) -> str:
+def _key(text: str) -> str:
     parts = []
     for word in re.findall(r"\d+|[^\W\d_]+", re.sub(r"['\u2019]s\b", "", text.casefold())):
         for pattern, standard in _SPELLINGS:

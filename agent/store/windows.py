@@ -2,7 +2,7 @@
 
 import zlib
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from sqlite3 import Connection, Row
 from typing import Final
 
@@ -12,7 +12,6 @@ from agent.events import Verdict, Window
 from agent.flows.schema import FEATURES
 from agent.rules.scope import Action
 from agent.store import traffic
-from agent.times import MINUTE
 
 # Stored as bits, in this order. Controls have a log of their own.
 _EVIDENCE: Final = {
@@ -51,28 +50,30 @@ def latest(db: Connection, limit: int) -> list[Judged]:
     return list(map(_judged, db.execute("SELECT * FROM windows ORDER BY id DESC LIMIT ?", (limit,))))
 
 
-def earliest(db: Connection) -> int | None:
-    row = db.execute("SELECT start FROM windows ORDER BY end LIMIT 1").fetchone()
-    return int(row["start"]) if row else None
-
-
 def links(db: Connection) -> list[tuple[str, str]]:
-    """Each master with each of its outstations."""
-    return [
-        (master, outstation) for outstation, master in db.execute("SELECT DISTINCT outstation, master FROM windows")
-    ]
+    """Each master with each of its outstations. DISTINCT would read the whole index, where this leaps through it."""
+    next_master = "SELECT min(master) FROM windows WHERE outstation = ? AND master > ?"
+    found, outstation = [], ""
+    while outstation := db.execute(
+        "SELECT min(outstation) FROM windows WHERE outstation > ?", (outstation,)
+    ).fetchone()[0]:
+        master = ""
+        while master := db.execute(next_master, (outstation, master)).fetchone()[0]:
+            found.append((master, outstation))
+    return found
 
 
-def with_action(
-    db: Connection, master: str, outstation: str, action: Action, by_minute: bool
-) -> Iterable[tuple[int, int, int, int]]:
-    """For each link address, and each minute if asked: that address, how many windows, and the first and last end."""
-    return db.execute(
-        f"""SELECT address, count(*), min(end), max(end) FROM windows
-            WHERE outstation = ? AND master = ? AND actions & ?
-            GROUP BY end / {MINUTE} * ?, address ORDER BY 4 DESC""",
-        (outstation, master, _BITS[action], by_minute),
-    )
+def tally(
+    db: Connection, master: str, outstation: str, actions: Sequence[Action], *, since: int, until: int
+) -> Iterator[tuple[Action, int, int, int]]:
+    """Of a link's windows that ended in this span: an action, a link address, how many hold it, and the last end."""
+    wanted = {action: bit for action, bit in _BITS.items() if action in actions}
+    for address, bits, count, last in db.execute(
+        """SELECT address, actions, count(*), max(end) FROM windows
+           WHERE outstation = ? AND master = ? AND end >= ? AND end < ? AND actions & ? GROUP BY 1, 2""",
+        (outstation, master, since, until, sum(wanted.values())),
+    ):
+        yield from ((action, address, count, last) for action, bit in wanted.items() if bits & bit)
 
 
 def pack(window: Window) -> bytes:

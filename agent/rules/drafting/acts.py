@@ -16,7 +16,7 @@ _NOT_A_PLACE: Final = r"(?! (?:cent|room|network|system|house|building|cabinet|p
 
 
 def _both(verbs: str, nouns: str) -> str:
-    return rf"(?=.*\b(?:{verbs})\b).*\b(?:{nouns})"
+    return rf"^(?=.*\b(?:{verbs})\b).*\b(?:{nouns})"
 
 
 _PROTOCOLS: Final = {
@@ -40,7 +40,8 @@ _DNP3: Final[dict[str, str]] = {
     + _both(r"(?:collect|retriev|gather|acquir|obtain|request|receiv)\w*", r"data|telemetry|values|status|events?")
     + "|"
     + _both(r"(?:collect|retriev|gather|acquir|obtain)\w*", r"measurements|readings"),
-    Action.CONTROL: rf"operat(?:e|es|ed|ing(?! system)|ion(?= of))|control(?:s|led|ling)?\b{_NOT_A_PLACE}|trip\w*"
+    Action.CONTROL: rf"operat(?:e|es|ed|ing(?! system)|ion(?= of))|trip\w*"
+    rf"|(?<!access )(?<!security )(?<!change )control(?:s|led|ling)?\b{_NOT_A_PLACE}"
     r"|(?:re)?clos(?:e|es|ed|ing|ure)|open(?:s|ed|ing)?|switch(?:ed|ing)|(?<!the )(?<!any )(?<!\ba )switch"
     r"|(?:de ?)?energi[sz]\w+|actuat(?:e|ed|ing|ion)|(?:raise|lower)|(?:breaker|switch|remote) operations?|"
     + _both(rf"{_CHANGE}|send\w*|sent|issu\w+", "setpoints?"),

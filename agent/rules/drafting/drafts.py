@@ -19,7 +19,7 @@ MAX_CHARACTERS: Final = 600  # a longer sentence has too many clauses to read sa
 
 # A permission is drafted only from wording that has none of these left unexplained.
 _DOUBT: Final = re.compile(
-    r"\b(?:no|not|mustnot|never|nor|neither|none|nobody|nothing|except\w*|only|unless|other than|cease\w*"
+    r"\b(?:no|not|mustnot|never|nor|neither|none|nobody|nothing|hardly|rarely|except\w*|only|unless|other than|cease\w*"
     r"|stop\w*|avoid\w*"
     r"|(?:prohibit|forbid|refus|reject|block|disabl|disallow|restrict|limit|refrain|revok|withdr|prevent|exclu|suspend"
     r"|violat|disciplin|unauthori|unable|illegal|penal|terminat|dismiss|prosecut|result|cause|lead)\w*"
@@ -78,7 +78,7 @@ def _is_observable(clause: Clause, marked: Marked) -> bool:
         return False
     if acts.actions_in(deed) == (ANY,) and acts.is_off_the_wire(clause.actor):
         return False
-    if parties.mentions_resource(deed) or acts.is_particular_to_plant(deed):
+    if parties.mentions_resource(deed) or (clause.modal and acts.is_particular_to_plant(deed)):
         return True
     return "@" in clause.actor + clause.exception and parties.resources_in(deed, marked) is not None
 
@@ -119,7 +119,9 @@ def _denial_of_exception(rule: Rule, clause: Clause, marked: Marked) -> Rule:
     if clause.excepts_actor:
         return structs.replace(rule, subjects=parties.subjects_in(clause.exception, marked))
     if actions := acts.actions_in(clause.exception):
-        return structs.replace(rule, actions=actions)
+        names_resource = parties.mentions_resource(clause.exception)
+        resources = parties.resources_in(clause.exception, marked) if names_resource else rule.resources
+        return structs.replace(rule, actions=actions, resources=resources)
     return structs.replace(rule, resources=parties.resources_in(clause.exception, marked))
 
 

@@ -1,6 +1,7 @@
 """A sentence as plain words, with the inventory's names and any addresses picked out."""
 
 import re
+from itertools import takewhile
 from typing import Final
 
 from agent.errors import UserError
@@ -16,6 +17,7 @@ _POINTS: Final = re.compile(
     re.IGNORECASE,
 )
 _SPELLED_OUT: Final = (
+    (r"\bhttps?://\S+", "a website"),
     (r"['\u2019]s\b", ""),
     (r"\bcan['\u2019]?t\b|\bcannot\b", "can not"),
     (r"\b(?:won|shan)['\u2019]t\b", "shall not"),
@@ -54,7 +56,8 @@ class Marked:
         while position < len(tokens):
             word = tokens[position].lower()
             term, length = self._term_at(tokens, position)
-            if term and not (length == 1 and word in _ALSO_VERBS and words and words[-1] in _VERB_FOLLOWS):
+            is_plain_word = word == "a" or (word in _ALSO_VERBS and words and words[-1] in _VERB_FOLLOWS)
+            if term and not (length == 1 and is_plain_word):
                 words.append(f"@{len(self.terms)}")
                 self.terms.append(term)
                 position += length
@@ -72,8 +75,4 @@ class Marked:
                 return (self.directory.spelling(tokens[position]) if len(tokens[position]) > 2 else None), 1
             except UserError:
                 return None, 1
-        for length in range(min(MAX_NAME_WORDS, len(tokens) - position), 0, -1):
-            words = tokens[position : position + length]
-            if all(map(str.isalnum, words)) and words != ["a"] and (name := self.directory.find(words)):
-                return name, length
-        return None, 1
+        return self.directory.leading_name(takewhile(str.isalnum, tokens[position : position + MAX_NAME_WORDS]))

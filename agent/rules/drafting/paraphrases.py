@@ -26,6 +26,12 @@ _REWRITES: Final = tuple(
     for pattern, replacement in (
         (r"\b(?:strictly|expressly|explicitly|absolutely|hereby|also|ever|always|therefore|generally) ", ""),
         (r"\b(?:solely|exclusively)\b", "only"),
+        (r"\b(?:(?:do|perform) )?(?:(?:any|all|each) of )?the following(?: \w+)? : ", ""),
+        (r"^(only )?the following(?: \w+)? ((?:may|must|shall|can|are \w+(?: \w+)? (?:to|from))\b.*) : (.*)",
+         r"\1\3 \2"),
+        (r"^(?:(?:prohibited|forbidden) \w+ (?:include|are)|deny|block|prohibit|disable) (?:: )?(.*)",
+         r"\1 is prohibited"),
+        (r"\b(?:lacks? (?:the )?\w+|(?:is|are) unable) to\b", "must not"),
         (r"^[^:]*\b(?:prohibited|forbidden|not (?:allowed|permitted))\b[^:]* : (.*)", r"\1 is prohibited"),
         (r"^[^:]*\b(?:following|below)\b[^:]*\b(?:allowed|permitted) : (.*)", r"\1 is permitted"),
         (r"^(?:(?!may|must|shall|not|no\b|only)\w+ ){1,3}: ", ""),
@@ -105,7 +111,7 @@ _REWRITES: Final = tuple(
         (r"\b(?:is|are) (only )?(?=\w+(?:ed|en|ent|ade|one) (?:only )?(?:by|from))(?=.*\bonly\b|(?<=only ))",
          r"may \1be "),
         (r"\bbe connected\b", "connect"),
-        (r"\b(?:, )?but only\b", "only"),
+        (r"\b(?:, )?but only\b(?!.*\bmay\b)", "only"),
         (r"  +", " "),
     )
 )  # fmt: skip

@@ -31,6 +31,7 @@ _ALWAYS: Final = re.compile(
     r"|local) time|inclusive)\b",
     re.I,
 )
+_ALWAYS_INSET: Final = re.compile(rf"(?=,)(?:{_ALWAYS.pattern}),", re.I)
 _ZONE: Final = re.compile(r"\b(?:UTC|GMT|[ECMP][SD]?T|CES?T|BST|(?:Eastern|Central|Mountain|Pacific) [Tt]ime)\b")
 _MARKS: Final = re.compile(r"~(?:[ ,()]*(?:(?:and|or) )?~)*\)?")
 _OUTSIDE: Final = re.compile(r"\b(?:outside(?: of)?|except(?: for)?|other than|unless it is|apart from) ~", re.I)
@@ -38,7 +39,7 @@ _OUTSIDE: Final = re.compile(r"\b(?:outside(?: of)?|except(?: for)?|other than|u
 
 def take_hours(text: str) -> tuple[str, str | None]:
     """The text with `~` where it spoke of times, and the hours; None where they are not defined."""
-    text = _ALWAYS.sub("", text.replace("~", " "))
+    text = _ALWAYS.sub("", _ALWAYS_INSET.sub("", text.replace("~", " ")))
     spans, limits = _SPAN.findall(text), _LIMIT.findall(text)
     text = _LIMIT.sub("~", _SPAN.sub("~", text))
     days = _DAYS.findall(text)

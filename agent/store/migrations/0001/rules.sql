@@ -6,3 +6,6 @@ CREATE TABLE rules (
     approved_at INTEGER,
     body BLOB NOT NULL  -- a Rule as JSON
 );
+
+-- For the coverage report, which would otherwise read every incident.
+CREATE INDEX violations_by_time ON incidents (last) WHERE kind = 'policy_violation';

@@ -8,7 +8,7 @@ CREATE TABLE windows (
     end INTEGER NOT NULL,
     label TEXT NOT NULL,
     confidence REAL NOT NULL,
-    actions INTEGER NOT NULL,  -- a bit for each kind of request in it: see `agent.store.windows.with_action`
+    actions INTEGER NOT NULL,  -- a bit for each kind of request in it: see `agent.store.windows.tally`
     body BLOB NOT NULL  -- see `agent.store.windows.pack`
 );
 -- The only two, since each costs flash writes. A flow's windows are found through its link.
