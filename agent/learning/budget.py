@@ -25,7 +25,7 @@ def open_due(db: Connection, per_day: int, now: int) -> list[Question]:
 
 def offer_sentences(db: Connection, sentences: Iterable[SentenceSubject], now: int) -> None:
     """Adds doubtful sentences to the pool, unless they were asked about before."""
-    standing = (questions.get(db, question_id) for question_id in questions.standing_ids(db, "policy"))
+    standing = (questions.get(db, question_id) for question_id in questions.standing(db, "policy"))
     known = {each.subject.text for each in standing if each and isinstance(each.subject, SentenceSubject)}
     known.update(example.text for example in sentence_examples(db))
     fresh = {sentence.text: sentence for sentence in sentences if sentence.text not in known}

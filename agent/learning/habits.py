@@ -20,7 +20,7 @@ from agent.learning.space import Placed, as_rows, evidence_bits
 
 SLACK: Final = 8 * times.MINUTE  # a scheduled job works through its outstations within about this long
 MAX_COMPANY_SHARE: Final = 0.2  # a message that more of the attack's windows hold may be its consequence
-MAX_COVERED_SHARE: Final = 0.005  # of the attack's reference windows: half a point of recall
+MAX_COVERED_SHARE: Final = 0.01  # of the attack's reference windows: a point of recall
 
 # What a sender chooses to do. Replies and line faults come and go by themselves.
 _REQUESTS: Final = [
@@ -65,6 +65,10 @@ class Habit:
             f"Nothing tells it from the attack, so it counts as normal only from {self.sender} "
             f"at about {times.to_datetime(self.start):%H:%M} UTC."
         )
+
+    @property
+    def hour(self) -> int:
+        return self.start % times.DAY // times.HOUR
 
     @property
     def _span(self) -> int:

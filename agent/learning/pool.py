@@ -21,10 +21,10 @@ from agent.learning.habits import Habit
 from agent.learning.head import LIKENESS
 from agent.learning.history import usual_evidence
 from agent.learning.queries import doubt
-from agent.learning.space import Placed, Space
+from agent.learning.space import Placed, Space, likeness
 from agent.store import Connection, questions
 from agent.store.questions import FlowSubject, Reason
-from agent.times import MINUTE
+from agent.times import DAY, MINUTE
 
 MIN_DOUBT: Final = 0.1
 RECURRING_DOUBT: Final = 0.3
@@ -45,7 +45,7 @@ class Scored:
 class _Standing:
     id: int
     start: int
-    direction: Floats
+    point: Floats
     habit: Habit | None  # where its window holds an attack's evidence
 
 
@@ -53,12 +53,10 @@ class Pool:
     def __init__(self, space: Space) -> None:
         self._space = space
         self._standing: dict[int, _Standing] = {}
+        self._answers: dict[int, str | None] = {}
 
     def collect(self, db: Connection, scored: Scored, now: int) -> list[tuple[int, Window]]:
-        uncertain = doubt(scored.probabilities)
-        strangeness = self._space.strangeness(scored.placed)
-        unfamiliar = np.where((strangeness > 1) & ~scored.settled, 1 - 0.8 / strangeness.clip(1), 0)
-        doubts = np.maximum(np.where(uncertain >= MIN_DOUBT, uncertain, 0), unfamiliar)
+        doubts, unfamiliar = self._doubts(scored)
         attacks = np.array([verdict.label != NORMAL for verdict in scored.verdicts], bool)
         rows = np.flatnonzero((doubts > 0) | attacks & (scored.placed.evidence != 0))
         if not len(rows):
@@ -66,13 +64,15 @@ class Pool:
         self._refresh(db)
         copies: defaultdict[int, list[float]] = defaultdict(list)
         fresh: dict[int, Window] = {}
-        for row in rows[np.argsort(-doubts[rows], kind="stable")]:
+        for row in rows[np.argsort(-doubts[rows], kind="stable")].tolist():
             window, amount = scored.windows[row], float(doubts[row])
-            if like := self._like(window, scored.placed, row):
-                recurs = like.habit and abs(window.start - like.start) >= RECURS_AFTER
-                copies[like.id].append(max(amount, RECURRING_DOUBT) if recurs else amount)
+            kin = self._kin(window, scored.placed, row)
+            reason: Reason = "unfamiliar" if unfamiliar[row] else "uncertain" if amount else "recurring"
+            if any(each.habit and abs(window.start - each.start) >= RECURS_AFTER for each in kin):
+                amount = max(amount, RECURRING_DOUBT)
+            if like := next((each for each in kin if self._stands_for(each, window)), None):
+                copies[like.id].append(amount)
             elif len(fresh) < MAX_NEW:
-                reason: Reason = "unfamiliar" if unfamiliar[row] else "uncertain" if amount else "recurring"
                 subject = FlowSubject(window, scored.probabilities[row].tolist(), reason, usual_evidence(db, window))
                 question_id = questions.add(db, subject, amount, now)
                 fresh[question_id] = window
@@ -82,16 +82,31 @@ class Pool:
         surplus = budget.trim(db, "flow") if fresh else []
         return [(question_id, window) for question_id, window in fresh.items() if question_id not in surplus]
 
-    def _like(self, window: Window, placed: Placed, row: int) -> _Standing | None:
+    def _doubts(self, scored: Scored) -> tuple[Floats, NDArray[np.bool_]]:
+        """Each window's doubt from 0 to 1, and whether it is unfamiliar."""
+        uncertain, strangeness = doubt(scored.probabilities), self._space.strangeness(scored.placed)
+        unfamiliar = (strangeness > 1) & ~scored.settled
+        strange = 1 - (1 - MIN_DOUBT) / strangeness.clip(1)
+        return np.maximum(uncertain * (uncertain >= MIN_DOUBT), strange * unfamiliar), unfamiliar
+
+    def _kin(self, window: Window, placed: Placed, row: int) -> list[_Standing]:
+        """The questions about the same attack by the same sender, or else about traffic that looks the same."""
+        standing = self._standing.values()
         if evidence := int(placed.evidence[row]):
-            return next((s for s in self._standing.values() if s.habit and s.habit.covers(window, evidence)), None)
-        plain = (each for each in self._standing.values() if not each.habit)
-        return next((each for each in plain if each.direction @ placed.directions[row] >= LIKENESS), None)
+            return [s for s in standing if s.habit and (s.habit.sender, s.habit.evidence) == (window.master, evidence)]
+        return [s for s in standing if not s.habit and likeness(s.point, placed.points[row]) >= LIKENESS]
+
+    def _stands_for(self, question: _Standing, window: Window) -> bool:
+        """A habit that still raises verdicts needs another answer, but an attack that goes on needs only one."""
+        habit = question.habit
+        if habit is None or habit.covers(window, habit.evidence):
+            return True
+        return self._answers.get(question.id) != NORMAL and abs(window.start - question.start) < DAY
 
     def _refresh(self, db: Connection) -> None:
-        ids = set(questions.standing_ids(db, "flow"))
-        self._standing = {question_id: each for question_id, each in self._standing.items() if question_id in ids}
-        for question_id in ids - self._standing.keys():
+        self._answers = questions.standing(db, "flow")
+        self._standing = {key: each for key, each in self._standing.items() if key in self._answers}
+        for question_id in self._answers.keys() - self._standing.keys():
             question = questions.get(db, question_id)
             if question and isinstance(question.subject, FlowSubject):
                 self._remember(question_id, question.subject)
@@ -99,4 +114,4 @@ class Pool:
     def _remember(self, question_id: int, subject: FlowSubject) -> None:
         placed = self._space.place([subject.window])
         habit = Habit.of(subject.window, subject.usual, self._space.reference) if placed.evidence[0] else None
-        self._standing[question_id] = _Standing(question_id, subject.window.start, placed.directions[0], habit)
+        self._standing[question_id] = _Standing(question_id, subject.window.start, placed.points[0], habit)

@@ -16,8 +16,8 @@ from agent.events import Window
 from agent.flows.schema import CLASSES, FEATURES, NORMAL, REQUIRED_EVIDENCE
 from agent.models.reference import reference_windows
 
-RIDGE: Final = 0.05  # added to each variance, or a value that never varied in the lab would count infinitely
-FAMILIAR_SHARE: Final = 0.999  # of the reference windows lie within the familiar distance of another
+RIDGE: Final = 0.01  # added to each variance, or a value that never varied in the lab would count infinitely
+FAMILIAR_SHARE: Final = 0.99  # of the normal reference windows lie within the familiar distance of another
 
 _EVIDENCE: Final = sorted({FEATURES.index(name) for name in REQUIRED_EVIDENCE.values()})
 
@@ -29,7 +29,6 @@ class Placed:
     features: Floats
     probabilities: Floats  # the model's own
     points: Floats
-    directions: Floats  # the points at unit length
     evidence: NDArray[np.int64]  # a bit for each named attack whose evidence the window holds
 
 
@@ -45,7 +44,8 @@ class Space:
         self._whitening = (axes / np.sqrt(variances.clip(0) + RIDGE)).astype(np.float32)
         self.reference = self._placed(features, probabilities, embedding)
         self._squares = np.square(self.reference.points).sum(axis=1)
-        self._familiar = max(float(np.quantile(self._distances(self.reference.points, 1), FAMILIAR_SHARE)), 1e-3)
+        normal = self.reference.points[self.labels == CLASSES.index(NORMAL)]
+        self._familiar = max(float(np.quantile(self._distances(normal, 1), FAMILIAR_SHARE)), 1e-3)
 
     def place(self, windows: Sequence[Window]) -> Placed:
         features = as_rows([window.features for window in windows])
@@ -57,8 +57,7 @@ class Space:
 
     def _placed(self, features: Floats, probabilities: Floats, embedding: Floats) -> Placed:
         points = (np.nan_to_num(embedding, posinf=0, neginf=0) - self._centre) @ self._whitening
-        directions = points / np.linalg.norm(points, axis=1, keepdims=True).clip(1e-6)
-        return Placed(features, probabilities, points, directions, evidence_bits(features))
+        return Placed(features, probabilities, points, evidence_bits(features))
 
     def _distances(self, points: Floats, skipped: int) -> Floats:
         """To the nearest reference window, or with `skipped` of 1 to the next nearest."""
@@ -71,6 +70,15 @@ class Space:
             nearest = np.partition(squares, 1)[:, 1] if skipped else squares.min(axis=1)
             distances[start : start + BATCH] = np.sqrt((nearest + np.square(rows).sum(axis=1)).clip(0))
         return distances
+
+
+def likeness(points: Floats, others: Floats) -> Floats:
+    """For each pair, 1 where they coincide and 0 where they share nothing: a cosine that also minds their lengths.
+
+    So one control is not like fifty, though both depart from normal in the same direction.
+    """
+    squares = np.add.outer(np.square(points).sum(axis=-1), np.square(others).sum(axis=-1))
+    return np.asarray(2 * (points @ others.T) / np.maximum(squares, 1e-6), np.float32)
 
 
 def as_rows(features: ArrayLike) -> Floats:

@@ -75,10 +75,11 @@ def waiting(db: Connection, task: Task) -> dict[int, float]:
     return dict(db.execute(query, (task,)).fetchall())
 
 
-def standing_ids(db: Connection, task: Task) -> list[int]:
-    """Those that are waiting, open or answered, and so need not be asked again."""
-    query = "SELECT id FROM questions WHERE state IN ('waiting', 'open', 'answered') AND task = ?"
-    return [row["id"] for row in db.execute(query, (task,))]
+def standing(db: Connection, task: Task) -> dict[int, str | None]:
+    """The id and any answer of those that are waiting, open or answered, and so need not be asked again."""
+    query = """SELECT id, (SELECT label FROM labels WHERE question_id = questions.id AND undone_at IS NULL)
+               FROM questions WHERE state IN ('waiting', 'open', 'answered') AND task = ?"""
+    return dict(db.execute(query, (task,)).fetchall())
 
 
 def unanswered(db: Connection, task: Task) -> list[Question]:
