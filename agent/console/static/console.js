@@ -13,6 +13,8 @@
 //   <main data-still>   is not refreshed on a timer
 //   <main data-pinned>  is refreshed from that address, so that what it shows stays put
 
+"use strict";
+
 const REFRESH_MS = 5000;
 const PATIENCE_MS = 15000;
 const TOAST_MS = 5000;

@@ -43,7 +43,6 @@ def test_one_key_answers_and_one_undoes(gateway, page_for):
     expect(page.locator("#question-2")).to_be_visible()
     page.keyboard.press("u")
     expect(page.locator("#question-1")).to_be_visible()
-    page.wait_for_load_state()
     page.keyboard.press("1")
     expect(page.locator("#question-2")).to_be_visible()
     page.keyboard.press("s")
