@@ -34,7 +34,7 @@ class CaptureConfig(_Section, frozen=True):
     window_seconds: Annotated[int, Meta(ge=1, le=3600)] = 120
     silence_seconds: Positive = 300
     max_connections: Annotated[int, Meta(ge=256, le=1_000_000)] = 8192
-    history_mib: Annotated[int, Meta(ge=1, le=1024)] = 16
+    history_mib: Annotated[int, Meta(ge=1, le=1024)] = 12
 
 
 class BaselineConfig(_Section, frozen=True):

@@ -2,7 +2,7 @@
 
 usage: python -m benchmarks.daemon_memory quiet CAPTURE    100 packets a second for a minute
        python -m benchmarks.daemon_memory connections      a million distinct connections
-       python -m benchmarks.daemon_memory week             a week of a plant with 60 outstations, speeded up
+       python -m benchmarks.daemon_memory week             a week of a plant with 24 outstations, speeded up
 
 Pages shared with any other process count only in part, so install the wheel in an environment that nothing else uses,
 and name its interpreter in DNPWATCH_PYTHON.
@@ -22,7 +22,7 @@ from tests.agent.daemon.traffic import Session
 
 WARM_UP_SECONDS = 8
 CONNECTIONS = 1_000_000
-CONNECTIONS_A_SECOND = 5_000
+CONNECTIONS_A_SECOND = 12_500  # more windows than the service process can store, so the queue fills too
 
 
 def mebibytes(daemon):

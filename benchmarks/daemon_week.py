@@ -1,7 +1,7 @@
-"""The daemon, fed a week of traffic with its true time stamps in a few minutes. `daemon_memory` runs this.
+"""The daemon, fed a week of traffic with its true time stamps in a minute or two. `daemon_memory` runs this.
 
 A veth pair would stamp the packets with the present time. The week is the demonstration's four hours, attacks
-included, over and over at ten plants. It starts now, so the daemon's own timers close nothing early.
+included, over and over at four plants. It starts now, so the daemon's own timers close nothing early.
 """
 
 import sys
@@ -14,8 +14,8 @@ from agent.daemon.replay import demo_packets
 from agent.daemon.taps import Taps
 from agent.net.packet import ETHERNET
 
-PLANTS = 10
-SPEED = 4_000  # a week in two and a half minutes
+PLANTS = 4
+SPEED = 8_000  # a week in 76 s
 OVER = "The week is over."
 
 

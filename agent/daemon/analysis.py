@@ -40,7 +40,12 @@ class Analysis:
         self._revision = order.revision
         if not keep:
             self.pipeline.set_baseline(order.baseline)
-        return [*earlier, Holding(order.revision), *(_reports(self.pipeline.baseline()) if keep else ())]
+        return [*earlier, Holding(order.revision), *(self.baseline_reports() if keep else ())]
+
+    def baseline_reports(self) -> list[Event]:
+        baseline = self.pipeline.baseline()
+        learning = [] if baseline.learning_until is None else [Learning(baseline.learning_until)]
+        return [*learning, *baseline.links, *baseline.hosts, *baseline.conversations]
 
     def set_prohibitions(self, prohibitions: list[Prohibition]) -> None:
         self._prohibitions = prohibitions
@@ -91,8 +96,3 @@ class Analysis:
 def _pipeline_settings(config: Config) -> tuple[float, ...]:
     capture = config.capture
     return capture.window_seconds, capture.max_connections, capture.history_mib, config.baseline.learning_hours
-
-
-def _reports(baseline: Baseline) -> list[Event]:
-    learning = [] if baseline.learning_until is None else [Learning(baseline.learning_until)]
-    return [*learning, *baseline.links, *baseline.hosts, *baseline.conversations]

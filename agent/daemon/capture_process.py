@@ -148,6 +148,7 @@ class CaptureProcess:
             if time.monotonic() > self._stop_by:
                 raise UserError(f"The last events were not stored within {STOP_SECONDS} s. Check the disk.")
         elif self._capturing:
+            self._make_up_for_drops()
             self._capture()
             if not self._packets_wait():  # after a stall, unread packets must not be taken for silence
                 self._analysis.pipeline.tick(times.now() - round(RING_DELAY_SECONDS * times.SECOND))
@@ -155,6 +156,13 @@ class CaptureProcess:
             self._supervise_surveys()
             self._service.outbox.put([self._report()])
         self._service.supervise(self._config)
+
+    def _make_up_for_drops(self) -> None:
+        """A link that never reached the store would be a new master after the next restart."""
+        outbox = self._service.outbox
+        if outbox.baseline_dropped and not outbox:
+            outbox.baseline_dropped = False
+            self._put_all(self._analysis.baseline_reports())
 
     def _supervise_surveys(self) -> None:
         working = [interface.name for interface in self._source.health() if not interface.fault]

@@ -16,7 +16,7 @@ from agent.daemon.frames import READ_BYTES
 FIRST_PAUSE: Final = 0.1  # seconds before a restart; it doubles while the child keeps dying
 LONGEST_PAUSE: Final = 30.0
 STEADY_SECONDS: Final = 10.0  # a child that lived this long did not die of starting
-SEND_BUFFER_BYTES: Final = 16 << 10  # small, because an alert cannot overtake what is in the socket
+SEND_BUFFER_BYTES: Final = 8 << 10  # small, because an alert cannot overtake what is in the socket
 
 # Two cores are shared with capture, and each further thread or malloc arena costs memory for good.
 _ENVIRONMENT: Final = {

@@ -7,7 +7,7 @@ from typing import Any, Final, Generic, TypeVar
 import msgspec
 import zstandard
 
-READ_BYTES: Final = 1 << 16
+READ_BYTES: Final = 1 << 13  # few, since like windows compress so well that these may hold hundreds
 _LENGTH_BYTES: Final = 4
 
 T = TypeVar("T")

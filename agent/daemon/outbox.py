@@ -43,6 +43,7 @@ class _Lane:
 class Outbox:
     def __init__(self) -> None:
         self.drops: Counter[str] = Counter()
+        self.baseline_dropped = False  # the caller resets it once it has queued the whole baseline again
         self._lanes = [_Lane(limit) for _, limit in _LANES]
         self._lane_of = {kind: lane for (kinds, _), lane in zip(_LANES, self._lanes, strict=True) for kind in kinds}
         self._sending = memoryview(b"")
@@ -100,6 +101,7 @@ class Outbox:
             lane.room -= len(frame.data)
         else:
             self.drops.update(type(message).__name__.lower() for message in messages)
+            self.baseline_dropped |= lane is self._lane_of[Link]
 
     def _take(self) -> bool:
         for lane in self._lanes:

@@ -1,5 +1,6 @@
 """The service process's loop: events in from capture, edits in from the store, and the chores that keep time."""
 
+import logging
 import select
 import signal
 import time
@@ -34,11 +35,14 @@ LAST_PACKETS_SECONDS: Final = 5  # at a stop, for the pcaps that were asked for
 AUDIT_BATCH: Final = 200  # entries to syslog at a time
 ACKNOWLEDGED_REACH: Final = times.DAY  # an incident with no alert for longer has ended by itself
 
+log = logging.getLogger(__name__)
+
 
 @dataclass
 class _Chore:
     """Work that returns True has more to do, and runs again at the next turn."""
 
+    name: str
     work: Callable[[], bool | None]
     seconds: float
     due: float = 0.0
@@ -62,13 +66,15 @@ class Service:
         edits.follow(("models",), self._load_model)
         edits.follow(("labels",), self._learner.refit)
         self._chores = [
-            _Chore(edits.apply, EDIT_SECONDS),
-            _Chore(self._each_second, 1),
-            _Chore(self._announce, 1),
-            _Chore(self._connections.start, 10),
-            _Chore(self._expire, 2, due=time.monotonic() + 10),  # first let a backlog's windows join their incidents
-            _Chore(self._retain, 60),
-            _Chore(lambda: gateway.models.tick(times.now()), 60),
+            _Chore("following of edits", edits.apply, EDIT_SECONDS),
+            _Chore("health check", self._each_second, 1),
+            _Chore("announcing", self._announce, 1),
+            _Chore("connecting", self._connections.start, 10),
+            _Chore(
+                "closing of incidents", self._expire, 2, due=time.monotonic() + 10
+            ),  # first let a backlog's windows join their incidents
+            _Chore("retention", self._retain, 60),
+            _Chore("promotion of models", lambda: gateway.models.tick(times.now()), 60),
         ]
 
     def run(self, backlog: list[ToService], guest: str) -> None:
@@ -77,6 +83,7 @@ class Service:
             self._connections.start()
             with self._riding_out_the_disk():
                 self._edits.apply()
+                self._gateway.audit("dnpwatch", "daemon.start")
             console = self._connections.console
             self._link.send(Ready(console.sign_in_link(guest) if console and guest else ""))
             self._take(backlog)
@@ -129,16 +136,26 @@ class Service:
         chore = min(self._chores, key=lambda chore: chore.due)
         if chore.due <= time.monotonic():
             chore.due = time.monotonic() + chore.seconds
-            with self._riding_out_the_disk():
-                if chore.work():
-                    chore.due = time.monotonic()
+            try:
+                with self._riding_out_the_disk():
+                    if chore.work():
+                        chore.due = time.monotonic()
+            except Exception as error:  # a restart would meet it again, and keep alerts from the outputs meanwhile
+                if chore.name not in self._problems.current:
+                    log.exception("The %s failed.", chore.name)
+                self._problems.set(chore.name, f"It fails, and is tried again: {error}")
+            else:
+                self._problems.set(chore.name, "")
 
     def _commit(self) -> None:
         with self._riding_out_the_disk():
             self._recorder.commit()
-            if "store" in self._problems.current:
-                self._problems.set("store", "")
-                self._edits.forget()  # capture then reports its baseline again, with what could not be stored
+            self._store_works()
+
+    def _store_works(self) -> None:
+        if "store" in self._problems.current:
+            self._problems.set("store", "")
+            self._edits.forget()  # capture then reports its baseline again, with what could not be stored
 
     @contextmanager
     def _riding_out_the_disk(self) -> Iterator[None]:
@@ -222,7 +239,8 @@ class Service:
         store, limits = self._gateway.store, self._gateway.config.store
         if retention.step(store, limits, times.now()):
             return True
-        self._problems.set("retention", retention.problem(store, limits))
+        self._store_works()  # on a silent link nothing else would show it
+        self._problems.set("database size", retention.problem(store, limits))
         return False
 
     def _finish(self) -> None:
