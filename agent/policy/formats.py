@@ -54,14 +54,14 @@ def _read_blocks(suffix: str, content: bytes) -> tuple[list[Block], list[str]]:
 
 
 def _read_text(suffix: str, content: bytes) -> list[Block]:
-    from charset_normalizer import from_bytes
+    from bs4.dammit import UnicodeDammit
 
     from agent.policy.markup import read_html, read_markdown
     from agent.policy.plain import read_plain
 
-    text = str(from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best() or "\0")
+    text = (UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or "").replace("\xa0", " ")
     if "\0" in text:
-        raise UserError(f"this is not a document, or its text is not UTF-8. {_SAVE_AS}")
+        raise UserError(f"this is not a document: it holds binary data. {_SAVE_AS}")
     if suffix in (".html", ".htm", ".xhtml") or _HTML_START.match(text):
         return read_html(text)
     _check_length(len(text))

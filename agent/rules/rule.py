@@ -88,6 +88,8 @@ def checked(rule: Rule, directory: Directory) -> Rule:
         raise UserError(f"The rule's {_listed(rule.blanks, 'and')} must be filled in.")
     if rule.except_resources and rule.effect != "deny":
         raise UserError("Only a deny rule takes exceptions. List the resources that are allowed instead.")
+    if rule.source and not rule.source.text.strip():
+        raise UserError("The rule's source has no text. Quote the statement, or leave the source out.")
     if rule.source and len(rule.source.text + rule.source.document + rule.source.heading) > MAX_QUOTE:
         raise UserError(f"A rule quotes at most {MAX_QUOTE:,} characters.")
     ranges = point_ranges(rule.points or "")
