@@ -62,6 +62,8 @@ def test_a_more_useful_question_does_not_replace_the_one_being_read(gateway, pag
         questions.ask(db, questions.add(db, questions.SentenceSubject("Newer.", "a.txt", 0.5), 1.0, 1), times.now())
     refresh(page)
     expect(page.locator("#question-1")).to_contain_text("Question 2 of 3")
+    page.keyboard.press("ArrowRight")
+    expect(page.locator("#question-2")).to_contain_text("Question 3 of 3")
 
 
 def test_triage_by_keyboard_alone(gateway, page_for):
