@@ -234,7 +234,7 @@ def novel_trial(model, attack, seed):
 
 def run_novel(model, seeds):
     for attack in OTHER_ATTACKS:
-        if attack != "address_takeover":  # it is all ARP, which no window holds
+        if attack not in ("address_takeover", "new_conversation"):  # these are not DNP3, so no window holds them
             total = sum((novel_trial(model, attack, seed) for seed in seeds), Counter())
             print(
                 f"{attack:<23} asked on {total['asked']} of {len(seeds)} plants, {total['answers']} answers; "
@@ -249,7 +249,7 @@ if __name__ == "__main__":
     parser.add_argument("part", choices=["habits", "novel"])
     parser.add_argument("--plot", type=Path)
     parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--first-plant", type=int, default=FIRST_HELD_OUT_SEED + 5_000, help="tune below a million")
+    parser.add_argument("--first-plant", type=int, default=FIRST_HELD_OUT_SEED + 5_100, help="tune below a million")
     options = parser.parse_args()
     if options.part == "habits":
         run_habits(FlowModel.shipped(), options.first_plant, options.seeds, options.plot)

@@ -18,7 +18,7 @@ from agent.events import Window
 from agent.flows.schema import EVIDENCE_FEATURES, FEATURES
 from agent.learning.space import Placed, as_rows, evidence_bits
 
-SLACK: Final = 8 * times.MINUTE  # a scheduled job works through its outstations within about this long
+SLACK: Final = 5 * times.MINUTE  # a scheduled job works through its outstations within about this long
 MAX_COMPANY_SHARE: Final = 0.2  # a message that more of the attack's windows hold may be its consequence
 MAX_COVERED_SHARE: Final = 0.01  # of the attack's reference windows: a point of recall
 
@@ -51,8 +51,9 @@ class Habit:
     def covers(self, window: Window, evidence: int) -> bool:
         if window.master != self.sender or evidence != self.evidence:
             return False
-        on_time = (window.end - self.start + SLACK) % times.DAY <= self._span + window.end - window.start
-        return on_time or (bool(self.company) and all(window.features[at] > 0 for at in self.company))
+        if self.company:
+            return all(window.features[at] > 0 for at in self.company)
+        return (window.end - self.start + SLACK) % times.DAY <= self._span + window.end - window.start
 
     def covers_anywhere(self, features: Floats, evidence: NDArray[np.int64]) -> NDArray[np.bool_]:
         """The rows that it would cover at any time, were they the sender's."""

@@ -24,11 +24,10 @@ from agent.learning.queries import doubt
 from agent.learning.space import Placed, Space, likeness
 from agent.store import Connection, questions
 from agent.store.questions import FlowSubject, Reason
-from agent.times import DAY, MINUTE
+from agent.times import DAY
 
 MIN_DOUBT: Final = 0.1
 RECURRING_DOUBT: Final = 0.3
-RECURS_AFTER: Final = 30 * MINUTE  # sooner, and it may be one attack that is still going on
 MAX_NEW: Final = 20  # questions from one batch, which bounds the work that a flood of odd windows can cause
 
 
@@ -68,7 +67,7 @@ class Pool:
             window, amount = scored.windows[row], float(doubts[row])
             kin = self._kin(window, scored.placed, row)
             reason: Reason = "unfamiliar" if unfamiliar[row] else "uncertain" if amount else "recurring"
-            if any(each.habit and abs(window.start - each.start) >= RECURS_AFTER for each in kin):
+            if any(each.habit for each in kin):
                 amount = max(amount, RECURRING_DOUBT)
             if like := next((each for each in kin if self._stands_for(each, window)), None):
                 copies[like.id].append(amount)

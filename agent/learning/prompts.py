@@ -20,7 +20,7 @@ MIN_GUESS: Final = 0.01
 _WHY: Final = {
     "uncertain": "The model cannot tell whether this is an attack.",
     "unfamiliar": "This is unlike anything that the model was trained on, so its guess may be wrong.",
-    "recurring": "The model calls this an attack, but it keeps happening, as a plant's own habits do.",
+    "recurring": "The model calls this an attack, and it recurs. Only you know whether the plant does it on purpose.",
 }
 
 
