@@ -20,6 +20,8 @@ MAX_HEADER_LINES = 4
 LOOK_BACK = 12  # stacks or paragraphs: the cells of a table row, or a page's footnotes
 FULL_LINE = 0.87  # of the column's width, with the next word added; less means that the writer broke the line
 MIN_COLUMN_CHARACTERS = 25  # narrower text is a table cell, which a full line does not show to go on
+MAX_CELL_LINES = 20  # a longer stack beside another is a column
+MAX_LABEL_WORDS = 3  # a cell with so few may end without a stop
 SINGLE_SPACING = 1.2
 HEADING_SIZE = 1.12  # of the body's
 PAGE_NUMBER = re.compile(r"[-\u2013\[ ]*(?:page )?(?:\d{1,4}|[ivx]{1,4})(?: ?(?:of|/) ?\d{1,4})?[-\u2013\] ]*", re.I)
@@ -50,6 +52,7 @@ class _Paragraph:
     page: int
     margin: float  # the right edge of its column
     ends_column: bool = False
+    in_cell: bool = False
     is_lowest: bool = False  # no body text lies under it on its page
     rest: list["_Paragraph"] = field(default_factory=list)  # its parts in later columns and pages
 
@@ -97,12 +100,13 @@ def _right_margins(pages: list[Page]) -> dict[float, float]:
 
 
 def _stacks(lines: list[Line], pitch: float) -> list[list[Line]]:
+    """Columns may be drawn line by line, but a line that is drawn after a lower one starts a new cell or column."""
     stacks: list[list[Line]] = []
-    for line in lines:
-        if wording.is_contents_entry(line.text):
-            continue
+    drawn = [line for line in lines if not wording.is_contents_entry(line.text)]
+    for previous, line in zip(drawn[:1] + drawn, drawn, strict=False):
         stack = next((stack for stack in reversed(stacks[-LOOK_BACK:]) if _lies_under(stack[-1], line)), None)
-        if stack and 0.5 < (line.baseline - stack[-1].baseline) / stack[-1].size < max(pitch * 1.2, 1.45):
+        step = (line.baseline - stack[-1].baseline) / stack[-1].size if stack else 0
+        if stack and 0.5 < step < max(pitch * 1.2, 1.45) and previous.baseline < line.baseline + line.size / 2:
             stack.append(line)
         else:
             stacks.append([line])
@@ -140,10 +144,18 @@ def _cut(page: Page, stacks: list[list[Line]], page_margin: float) -> list[_Para
             paragraphs[-1].lines.append(below)
         last, later = stack[-1], [other[0] for other in stacks[index + 1 : index + LOOK_BACK]]
         paragraphs[-1].is_lowest = not any(_lies_under(last, line) and line.size > 0.93 * last.size for line in later)
-        if later and later[0].left > last.right:
+        paragraphs[-1].in_cell = _is_cell(stack, stacks[max(index - 1, 0) : index + 2])
+        if later and later[0].left > last.right and not paragraphs[-1].in_cell:
             is_justified = len(stack) > 1 and abs(stack[-2].right - last.right) < 0.1 * last.size
             paragraphs[-1].ends_column = is_justified or last.baseline - later[0].baseline > page.height / 3
     return paragraphs
+
+
+def _is_cell(stack: list[Line], adjacent: list[list[Line]]) -> bool:
+    """A row's cells start level and are drawn in turn, where a page's columns are cut into stacks that are not."""
+    top = stack[0]
+    is_level = any(other is not stack and abs(other[0].baseline - top.baseline) < top.size / 2 for other in adjacent)
+    return is_level and len(stack) <= MAX_CELL_LINES
 
 
 def _lies_under(above: Line, line: Line) -> bool:
@@ -151,8 +163,10 @@ def _lies_under(above: Line, line: Line) -> bool:
 
 
 def _margin(stack: list[Line], nearby: list[list[Line]], page_margin: float) -> float:
-    """The stack's own right edge where another column or cell lies beside it, and otherwise the page's."""
+    """The stack's own right edge where its lines wrap or another column lies beside it, and otherwise the page's."""
     right = max(line.right for line in stack)
+    if any(line.text[0].islower() and not wording.MARKER.match(line.text) for line in stack[1:]):
+        return right
     top, bottom = stack[0].baseline - stack[0].size, stack[-1].baseline + stack[-1].size
     level = [other[0] for other in nearby if other[0].baseline < bottom and other[-1].baseline > top]
     return right if any(line.left > right or line.right < stack[0].left for line in level) else page_margin
@@ -196,23 +210,33 @@ def _broken_start(part: _Paragraph, recent: list[_Paragraph]) -> _Paragraph | No
     if wording.MARKER.match(first.text):
         return None
     peers = [paragraph for paragraph in reversed(recent) if _same_size(paragraph.tail.lines[-1], first)]
-    unfinished = [paragraph for paragraph in peers if not wording.is_closed(paragraph.tail.lines[-1].text)]
-    for paragraph in unfinished:
-        tail, last = paragraph.tail, paragraph.tail.lines[-1]
-        is_same_column = abs(last.left - first.left) < first.size
-        if tail.page == part.page - 1 and tail.is_lowest and is_same_column and _runs_on(last, first):
+    is_top = all(first.baseline < each.lines[0].baseline + first.size for each in recent if each.page == part.page)
+    for paragraph in peers:
+        if paragraph.tail.page == part.page - 1 and _goes_overleaf(paragraph.tail, first, is_top):
             return paragraph
-    if not unfinished or unfinished[0] is not peers[0]:
-        return None
-    tail, last = peers[0].tail, peers[0].tail.lines[-1]
-    if tail.page != part.page or tail.ends_column:
-        wraps = (
-            last.bold == first.bold and len(last.text) > MIN_COLUMN_CHARACTERS and _is_full(last, first, tail.margin)
-        )
-        return peers[0] if wraps or _runs_on(last, first) else None
+    return peers[0] if peers and _goes_on(peers[0].tail, part, peers[0] is recent[-1]) else None
+
+
+def _goes_overleaf(tail: _Paragraph, first: Line, is_top: bool) -> bool:
+    """From the foot of one page to the same column of the next."""
+    last = tail.lines[-1]
+    if wording.is_closed(last.text) or not tail.is_lowest or abs(last.left - first.left) > first.size:
+        return False
+    is_prose = sum(len(line.text.split()) for line in tail.lines) > MAX_LABEL_WORDS
+    return _runs_on(last, first) or (tail.in_cell and is_prose and is_top and _is_full(last, first, tail.margin))
+
+
+def _goes_on(tail: _Paragraph, part: _Paragraph, is_adjacent: bool) -> bool:
+    """Into the text that is drawn next: in another column, or under a gap."""
+    last, first = tail.lines[-1], part.lines[0]
+    if wording.is_closed(last.text):
+        return False
+    if (tail.page != part.page or tail.ends_column) and not tail.in_cell:
+        is_wrapped = len(last.text) > MIN_COLUMN_CHARACTERS and _is_full(last, first, tail.margin)
+        return _runs_on(last, first) or (is_wrapped and last.bold == first.bold)
     if first.baseline < last.baseline:
-        return peers[0] if first.text[0].islower() else None
-    return peers[0] if peers[0] is recent[-1] and _lies_under(last, first) and _runs_on(last, first) else None
+        return first.text[0].islower()
+    return is_adjacent and _lies_under(last, first) and _runs_on(last, first)
 
 
 def _runs_on(above: Line, below: Line) -> bool:

@@ -18,6 +18,7 @@ from agent.policy.layout import Line, Page, arrange
 MIN_PAGE_CHARACTERS = 200  # a scanner's stamp or a running header on a picture is not the page's text
 MIN_SCAN_AREA = 0.3  # of the page
 MAX_SHAPES = 2_000  # searched for bullets on one page; more are a drawing
+MAX_INDENT = 5  # ems from a clause's number to its text; further off, it is a table's first cell
 CELL_GAP = 0.9  # ems between words that may part two table cells
 
 _WORD = re.compile(r"[^\s\x00\x02]+\x02?")  # PDFium gives a line's last hyphen as U+0002, with no break after it
@@ -148,7 +149,7 @@ def _cells(row: list[Line]) -> Iterator[Line]:
     start = 0
     for index, gap in enumerate([*gaps, math.inf], 1):
         size = row[index - 1].size
-        is_marker = index - start == 1 and index < len(row) and _is_marker(row[start].text)
+        is_marker = index - start == 1 and gap < MAX_INDENT * size and _is_marker(row[start].text)
         if gap > max(CELL_GAP * size, min(2.5 * usual, 3 * size)) and not is_marker:
             yield _line(row[start:index])
             start = index
@@ -163,4 +164,4 @@ def _line(words: list[Line]) -> Line:
 
 
 def _is_marker(word: str) -> bool:
-    return not wording.without_marker(f"{word} ") or (word.isdigit() and len(word) < 3)
+    return wording.is_marker(word) or (word.isdigit() and len(word) < 3)

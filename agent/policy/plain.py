@@ -68,7 +68,7 @@ def _cells(row: str, baseline: float, underlined: bool) -> list[Line]:
     cells: list[Line] = []
     for match in _CELL.finditer(row):
         text, right = " ".join(match[0].split()), match.end() * CHARACTER_WIDTH
-        if cells and not wording.without_marker(f"{cells[-1].text} "):
+        if cells and wording.is_marker(cells[-1].text):
             cells[-1].text += f" {text}"
             cells[-1].right = right
         else:

@@ -5,7 +5,7 @@ import re
 MARKER = re.compile(
     r"""(?: (?P<bullet> [•◦▪▫■□●○‣·∙➢➤►✓✔❖☐\uf000-\uf8ff]\s* | [-*+\u2013—o]\s+ )
           | (?P<bracket> (?: \(? (?:\d{1,3}|[a-zA-Z]|[ivx]{2,5}) \) )+ (?:\s+|$) )
-          | (?P<number> [A-Z]{0,2}\d{1,3} (?:\.\d{1,3})* \. (?:\s+|$)
+          | (?P<number> [A-Z]{0,2}\d{1,3} (?:\.\d{1,3})* \. (?:\s+|$|(?=[A-Z][A-Za-z ]))
                       | [A-Z]{0,2}\d{1,3} (?:\.\d{1,3}){1,5} (?:\s+(?=[A-Z“"(])|$) )
           | (?P<letter> (?:[a-zA-Z]|[ivx]{2,5}|[IVX]{2,5}) \. (?:\s+|$) ) )""",
     re.VERBOSE,
@@ -55,6 +55,10 @@ def has_finite_verb(text: str) -> bool:
 def could_be_title(text: str) -> bool:
     """Short, and not itself a rule: a statement set in large type is still a statement."""
     return len(text.split()) <= _MAX_TITLE_WORDS and not _MODAL.search(text)
+
+
+def is_marker(word: str) -> bool:
+    return MARKER.fullmatch(word) is not None or MARKER.fullmatch(f"{word} ") is not None
 
 
 def without_marker(text: str) -> str:

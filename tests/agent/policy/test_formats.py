@@ -103,6 +103,12 @@ def test_columns_that_are_drawn_line_by_line_are_read_one_after_the_other():
     assert texts("a.txt", "\n".join(f"{left:30}{right}" for left, right in rows)) == expected
 
 
+def test_each_cell_of_a_row_runs_on_to_the_next_page_in_its_own_column():
+    first = [(72, 700, "R2.1"), (200, 700, "Only the control centre may"), (400, 700, "Vendors must not use")]
+    second = [(200, 120, "operate breakers."), (400, 120, "Telnet on a relay.")]
+    assert texts("a.pdf", pdf(first, second)) == [RULE, "Vendors must not use Telnet on a relay."]
+
+
 def test_a_page_that_is_stored_sideways_is_read():
     document = pypdfium2.PdfDocument(pdf([(72, 200, "Only the control centre may"), (72, 214, "operate breakers.")]))
     page = document[0]
