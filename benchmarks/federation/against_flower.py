@@ -69,7 +69,7 @@ def superlink(start, broker, port, folder):
         with socket.create_server(("127.0.0.1", 0)) as probe:
             own_port = probe.getsockname()[1]
         start("flower-supernode", *local, own_port, "--superlink", f"127.0.0.1:{port}")
-    start("flwr", "run", folder / "app", "here")
+    assert start("flwr", "run", folder / "app", "here").wait() == 0, "Flower refused the app"
 
 
 def listens(port):
@@ -89,7 +89,7 @@ def flower(stack, broker, relay, folder, options):
     }
 
     def start(*command):
-        stack.enter_context(process(command, env=environment, stdout=subprocess.DEVNULL))
+        return stack.enter_context(process(command, env=environment, stdout=subprocess.DEVNULL))
 
     (superlink if options.superlink else direct)(start, broker, relay.port if options.bytes else broker.port, folder)
     until(lambda: times.exists() and len(times.read_text().split()) > options.rounds, 900)

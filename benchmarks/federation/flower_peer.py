@@ -55,7 +55,8 @@ def client(context):
     return Untrained().to_client()
 
 
-server_app, client_app = ServerApp(server_fn=server_parts), ClientApp(client_fn=client)
+server_app = ServerApp(server_fn=server_parts)
+client_app = ClientApp(client_fn=client)
 
 if __name__ == "__main__":
     role, kit, address = sys.argv[1:]

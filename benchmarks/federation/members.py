@@ -1,7 +1,5 @@
 """The real coordinator and site trainer as processes, on a model of any size whose training costs nothing."""
 
-import os
-import signal
 import subprocess
 import sys
 import threading
@@ -9,6 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 from agent.mqtt.kit import Kit
 from tests.agent.mqtt.wire import until
@@ -47,12 +46,15 @@ class Untrained(LineTask):
 
 @contextmanager
 def process(command, **options):
-    child = subprocess.Popen([str(word) for word in command], process_group=0, **options)
+    child = subprocess.Popen([str(word) for word in command], **options)
     try:
         yield child
     finally:
-        with suppress(ProcessLookupError):
-            os.killpg(child.pid, signal.SIGKILL)  # with whatever it has started
+        started = psutil.Process(child.pid).children(recursive=True) if child.poll() is None else []
+        child.kill()
+        for descendant in started:
+            with suppress(psutil.NoSuchProcess):
+                descendant.kill()
         child.wait()
 
 

@@ -54,7 +54,7 @@ def command() -> None:
 @click.option(
     "--validation",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="A folder whose flow.json or policy.json, as a gateway's API gives them, adds to the validation set.",
+    help="A folder with TASK.json for each task, as a gateway's API gives it, to add to the validation set.",
 )
 def run(
     kit: Path,

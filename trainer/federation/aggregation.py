@@ -16,7 +16,7 @@ Weights = dict[str, Tensor]
 
 TRIMMED_SHARE: Final = 0.2  # from each end: one site in five
 CLIP_TO_MEDIAN: Final = 2.0  # times the median update's norm, which a minority of sites cannot raise
-CLIP_FLOOR: Final = 0.1  # times the weights' norm: room for one site to teach while the rest have nothing new
+CLIP_FLOOR: Final = 0.2  # times the weights' norm: room for one site to teach while the rest have nothing new
 SKETCH_SIZE: Final = 16_381  # gives cosines to within about 0.01; prime, so that no layer's rows line up with it
 
 

@@ -96,7 +96,8 @@ class Coordinator:
 
 def _validation(task: Task[Any], folder: Path | None) -> list[Any]:
     examples = task.validation_examples()
-    if folder and (path := folder / f"{task.name}.json").exists():
+    if folder:
+        path = folder / f"{task.name}.json"
         try:
             examples += task.read_examples(path.read_bytes())
         except UserError as error:

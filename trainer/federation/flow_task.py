@@ -7,21 +7,17 @@ import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 
-from agent.detect.model import decide
 from agent.errors import UserError
 from agent.flows.schema import CLASSES, FEATURES, SCHEMA_VERSION
 from agent.models.bundle import Bundle
 from agent.models.reference import reference_windows
 from trainer.federation.aggregation import Weights
+from trainer.federation.teaching import KINDS, judge, teach
 from trainer.flow.bundling import to_bundle
 from trainer.flow.examples import Examples
 from trainer.flow.network import FlowNetwork
-from trainer.flow.training import adapt
 
 VALIDATION_SHARE: Final = 0.5  # of the reference windows; sites rehearse the rest
-
-# The two sweep classes look the same on the wire, so either is right for both.
-_KINDS: Final = np.array(["DNP3_ENUMERATE" if name == "DNP3_INFO" else name for name in CLASSES])
 
 
 class LabelledWindow(Struct, frozen=True):
@@ -63,13 +59,12 @@ class FlowTask:
 
     def train(self, weights: Weights, examples: Sequence[LabelledWindow], proximal: float, seed: int) -> Weights:
         network = self._network(weights)
-        adapt(network, _arrays(examples), proximal, seed, self._rehearsal)
+        teach(network, _arrays(examples), self._rehearsal, proximal, seed)
         return network.weights()
 
     def recalls(self, weights: Weights, examples: Sequence[LabelledWindow]) -> dict[str, float]:
         arrays = _arrays(examples)
-        truth = _KINDS[arrays.labels]
-        right = _KINDS[decide(self._network(weights).probabilities(arrays.features))[0]] == truth
+        truth, (right, _) = KINDS[arrays.labels], judge(self._network(weights), arrays)
         return {str(kind): float(right[truth == kind].mean()) for kind in np.unique(truth)}
 
     def export(self, weights: Weights) -> Bundle:

@@ -14,7 +14,7 @@ from agent.mqtt.messages import Manifest, Release, Step
 from trainer.federation.aggregation import Weights, add
 from trainer.federation.deltas import pack, unpack
 from trainer.federation.ledger import Ledger, Published
-from trainer.federation.merging import SCREENING_SLACK, Recalls, balanced_accuracy, shortfall
+from trainer.federation.merging import Recalls, balanced_accuracy, shortfall
 from trainer.federation.task import Task, signed_bundle
 
 VERSIONS_KEPT: Final = 20  # months of weekly rounds to go back through
@@ -49,7 +49,7 @@ class GlobalModel:
 
     def screen(self, weights: Weights) -> str:
         """What is wrong with the model that one site proposes."""
-        return shortfall(self._task.recalls(weights, self._validation), self._recalls, SCREENING_SLACK)
+        return shortfall(self._task.recalls(weights, self._validation), self._recalls)
 
     def advance(self, changes: Iterable[Weights], description: str) -> bool:
         """Publishes the first change that passes validation, if any does."""

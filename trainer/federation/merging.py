@@ -9,7 +9,6 @@ from trainer.federation.aggregation import RULES, Update, Weights, add, clipping
 GUARDED: Final = "guarded"
 MAX_LOSS: Final = 0.005  # of balanced accuracy: half of the one point that a bad site may cost
 MAX_CLASS_LOSS: Final = 0.03  # of one class's recall, which a mean over classes would hide
-SCREENING_SLACK: Final = 2  # one site's update may lose this many times more, as merging evens out its noise
 STEPS: Final = (1.0, 0.5, 0.25)  # updates that pass one by one may overshoot together
 
 Recalls = dict[str, float]  # by class
@@ -19,13 +18,13 @@ def balanced_accuracy(recalls: Recalls) -> float:
     return fmean(recalls.values())
 
 
-def shortfall(recalls: Recalls, standard: Recalls, slack: float = 1) -> str:
+def shortfall(recalls: Recalls, standard: Recalls) -> str:
     """How a model falls short of the standard, or nothing where it does not."""
     worst = max(standard, key=lambda name: standard[name] - recalls[name])
-    if standard[worst] - recalls[worst] > MAX_CLASS_LOSS * slack:
+    if standard[worst] - recalls[worst] > MAX_CLASS_LOSS:
         return f"validation recall of a class falls from {standard[worst]:.3f} to {recalls[worst]:.3f}"
     before, after = balanced_accuracy(standard), balanced_accuracy(recalls)
-    return f"validation accuracy falls from {before:.3f} to {after:.3f}" if before - after > MAX_LOSS * slack else ""
+    return f"validation accuracy falls from {before:.3f} to {after:.3f}" if before - after > MAX_LOSS else ""
 
 
 class Merge(NamedTuple):

@@ -7,6 +7,7 @@ from typing import Any, Final
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from agent.errors import UserError
 from agent.mqtt.endpoint import Endpoint
 from agent.mqtt.messages import Call, Offer, Receipt
 from agent.mqtt.topics import Kind
@@ -101,9 +102,16 @@ class Series:
             self._save(now)
             log.info("Opened %s round %d, with %d sites online.", self.task, self.round.number, len(online))
         else:
-            self.model.restore(restore)
-            self._end("restored", now)
+            self._end(self._restore(restore), now)
         self._ledger.drop_request()
+
+    def _restore(self, number: int) -> Outcome:
+        try:
+            self.model.restore(number)
+        except (FileNotFoundError, UserError) as error:  # or the same request would stop every restart too
+            log.warning("Cannot restore %s model %d: %s", self.task, number, error)
+            return "nothing new"
+        return "restored"
 
     def _record(self, site: str, offer: Offer, rejection: str) -> None:
         self.round.record(site, offer, rejection)
@@ -133,8 +141,8 @@ class Series:
         for site, rejection in merged.rejections.items():
             answers[site].rejection = rejection
             self._reject(site, self.round.number, rejection)
-        if not self.round.has_quorum():
-            return "no quorum"
+        if not any(norm(updates[site].delta) for site in self.round.contributors()):
+            return "failed validation"
         description = f"Round {self.round.number}, from {len(self.round.contributors())} of {len(answers)} sites."
         return "published" if self.model.advance(merged.changes, description) else "failed validation"
 

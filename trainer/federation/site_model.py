@@ -17,7 +17,7 @@ from agent.mqtt.messages import Call
 from agent.records import read_record, write_record
 from trainer.federation.aggregation import Weights
 from trainer.federation.gateways import Gateway, RefusedError
-from trainer.federation.merging import SCREENING_SLACK, balanced_accuracy, shortfall
+from trainer.federation.merging import balanced_accuracy, shortfall
 from trainer.federation.task import Task, signed_bundle
 
 RECORD_VERSION: Final = 1
@@ -75,7 +75,7 @@ class SiteModel:
 
     def _where_no_worse(self, weights: Weights, start: Weights, labels: Mapping[str, Sequence[Any]]) -> list[str]:
         recalls, validation = self._task.recalls, self._task.validation_examples()
-        if fault := shortfall(recalls(weights, validation), recalls(start, validation), SCREENING_SLACK):
+        if fault := shortfall(recalls(weights, validation), recalls(start, validation)):
             log.warning("Withheld the site's %s model: %s. Check recent labels.", self._task.name, fault)
             return []
         rivals = [start, *([safetensors.numpy.load(self._weights.read_bytes())] if self._weights.exists() else [])]

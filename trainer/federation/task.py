@@ -1,6 +1,7 @@
 """What a model provides in order to federate. Rounds, transport and signing are the same for every model."""
 
 import importlib
+import threading
 from collections.abc import Sequence
 from typing import Any, Final, Protocol, TypeVar
 
@@ -19,6 +20,8 @@ TASKS: Final = {
     "flow": ("trainer.federation.flow_task", "FlowTask"),
     "policy": ("trainer.policy.task", "PolicyTask"),
 }
+
+_EXPORTING: Final = threading.Lock()  # torch's exporter keeps global state, and simulated sites are threads
 
 
 class Task(Protocol[Example]):
@@ -54,7 +57,8 @@ def load_task(name: str) -> Task[Any]:
 def signed_bundle(
     task: Task[Any], weights: Weights, key: Ed25519PrivateKey, version: int, parent: str | None, description: str
 ) -> Bundle:
-    bundle = task.export(weights)
+    with _EXPORTING:
+        bundle = task.export(weights)
     manifest = msgspec.structs.replace(
         bundle.manifest, version=version, parent=parent, description=description, created=now()
     )

@@ -99,6 +99,12 @@ def test_a_merged_model_that_fails_validation_is_not_published(broker, tmp_path)
     assert fleet.series.model.published.release is None
 
 
+def test_the_coordinators_own_examples_join_the_validation_set(broker, tmp_path):
+    (tmp_path / "flow.json").write_text("[5]")
+    coordinator = Coordinator(broker.kit("coordinator"), tmp_path / "state", [LineTask()], Rules(), tmp_path)
+    assert coordinator.series["flow"].model.accuracy == 0.5
+
+
 def test_a_round_without_its_quorum_ends_at_the_deadline(broker, tmp_path):
     with Fleet(broker, tmp_path, LineTask(), gateways(east=[1]), Rules(deadline=SECOND)) as fleet:
         assert fleet.run_round().outcome == "no quorum"
@@ -129,7 +135,11 @@ def test_an_earlier_model_is_restored_under_a_new_version(broker, tmp_path):
     task = LineTask()
     with Fleet(broker, tmp_path, task, gateways(east=[1], north=[2])) as fleet:
         fleet.run_round()
-        Ledger(tmp_path / "coordinator", "flow").ask(Request(restore=0))
+        ledger = Ledger(tmp_path / "coordinator", "flow")
+        ledger.ask(Request(restore=7))
+        until(lambda: not ledger.request())
+        assert fleet.series.round.outcome == "nothing new"
+        ledger.ask(Request(restore=0))
         until(lambda: fleet.series.round.outcome == "restored")
     assert released(fleet).manifest.version == 2
     assert np.array_equal(fleet.series.model.weights["line"], task.initial_weights()["line"])
