@@ -49,7 +49,8 @@ class Child:
 
     def start_if_due(self) -> bool:
         if self._process is not None and self._process.poll() is not None and self.connection is not None:
-            self.lost()  # a process that it forked may still hold the socket open
+            # A process that it forked may hold the socket open. Now `receive` meets the end, after any last words.
+            self.connection.shutdown(socket.SHUT_RD)
         if self.connection is not None or time.monotonic() < self._due:
             return False
         ours, theirs = socket.socketpair()
