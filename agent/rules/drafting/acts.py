@@ -74,6 +74,10 @@ _OFF_THE_WIRE: Final = re.compile(
     r"|(?:approv|grant|review|revok|authori[sz])(?:e|es|ing)? (?:\w+ )?access|switching (?:permits?|orders?|plans?)"
     r"|manually|by hand|front panel)\b"
 )
+_PLANT_CUES: Final = re.compile(
+    rf"\b(?:{PROTOCOL}|poll\w*|trip\w*|controls|commands?|firmware|setpoints?|telemetry|dnp3?|remote\w*|switching"
+    r"|network|points|restart\w*|reboot\w*|(?:protection|relay) settings|alarms|(?:event|fault|disturbance) records)\b"
+)
 
 # Words that say what is done, and so name no resource.
 VOCABULARY: Final = re.compile(
@@ -99,7 +103,4 @@ def is_off_the_wire(phrase: str) -> bool:
 
 def is_particular_to_plant(phrase: str) -> bool:
     """Whether the wording could only be about outstations, unlike "view", "open" or "access"."""
-    cues = r"poll\w*|trip\w*|controls|commands?|firmware|setpoints?|telemetry|dnp3?|remote\w*|switching|network|points"
-    return (
-        re.search(rf"\b(?:{PROTOCOL}|{cues}|restart\w*|reboot\w*|(?:protection|relay) settings)\b", phrase) is not None
-    )
+    return _PLANT_CUES.search(phrase) is not None
