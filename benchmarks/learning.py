@@ -249,7 +249,7 @@ if __name__ == "__main__":
     parser.add_argument("part", choices=["habits", "novel"])
     parser.add_argument("--plot", type=Path)
     parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--first-plant", type=int, default=FIRST_HELD_OUT_SEED + 5_100, help="tune below a million")
+    parser.add_argument("--first-plant", type=int, default=FIRST_HELD_OUT_SEED + 5_200, help="tune below a million")
     options = parser.parse_args()
     if options.part == "habits":
         run_habits(FlowModel.shipped(), options.first_plant, options.seeds, options.plot)

@@ -110,7 +110,7 @@ class Head:
             habit = replace(habit, company=())
         else:
             self._lost = lost
-        alike = (other for other in self._habits if (other.sender, other.evidence) == (habit.sender, habit.evidence))
+        alike = (other for other in self._habits if other.sender == habit.sender and other.evidence & habit.evidence)
         if not habit.company and len({other.hour for other in (habit, *alike) if not other.company}) > MAX_HOURS:
             return _TOO_OFTEN
         self._habits.append(habit)

@@ -24,10 +24,12 @@ from agent.learning.queries import doubt
 from agent.learning.space import Placed, Space, likeness
 from agent.store import Connection, questions
 from agent.store.questions import FlowSubject, Reason
-from agent.times import DAY
+from agent.times import DAY, MINUTE
 
 MIN_DOUBT: Final = 0.1
 RECURRING_DOUBT: Final = 0.3
+GOING_ON: Final = 30 * MINUTE  # a shorter pause does not end an attack
+MAX_KIN: Final = 3  # questions a day about one attack by one sender, unless they are answered normal
 MAX_NEW: Final = 20  # questions from one batch, which bounds the work that a flood of odd windows can cause
 
 
@@ -40,10 +42,11 @@ class Scored:
     placed: Placed
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Standing:
     id: int
     start: int
+    latest: int  # the start of its latest copy
     point: Floats
     habit: Habit | None  # where its window holds an attack's evidence
 
@@ -69,7 +72,8 @@ class Pool:
             reason: Reason = "unfamiliar" if unfamiliar[row] else "uncertain" if amount else "recurring"
             if any(each.habit for each in kin):
                 amount = max(amount, RECURRING_DOUBT)
-            if like := next((each for each in kin if self._stands_for(each, window)), None):
+            if like := self._standing_for(window, kin):
+                like.latest = window.start
                 copies[like.id].append(amount)
             elif len(fresh) < MAX_NEW:
                 subject = FlowSubject(window, scored.probabilities[row].tolist(), reason, usual_evidence(db, window))
@@ -95,12 +99,14 @@ class Pool:
             return [s for s in standing if s.habit and (s.habit.sender, s.habit.evidence) == (window.master, evidence)]
         return [s for s in standing if not s.habit and likeness(s.point, placed.points[row]) >= LIKENESS]
 
-    def _stands_for(self, question: _Standing, window: Window) -> bool:
-        """A habit that still raises verdicts needs another answer, but an attack that goes on needs only one."""
-        habit = question.habit
-        if habit is None or habit.covers(window, habit.evidence):
-            return True
-        return self._answers.get(question.id) != NORMAL and abs(window.start - question.start) < DAY
+    def _standing_for(self, window: Window, kin: list[_Standing]) -> _Standing | None:
+        """A habit at another time of day needs its own answer, but an attack that goes on needs only one."""
+        for each in kin:
+            if each.habit is None or each.habit.covers(window, each.habit.evidence):
+                return each
+        today = [e for e in kin if self._answers.get(e.id) != NORMAL and abs(window.start - e.start) < DAY]
+        going_on = [each for each in today if abs(window.start - each.latest) < GOING_ON]
+        return next(iter(going_on or today[MAX_KIN - 1 :]), None)
 
     def _refresh(self, db: Connection) -> None:
         self._answers = questions.standing(db, "flow")
@@ -113,4 +119,5 @@ class Pool:
     def _remember(self, question_id: int, subject: FlowSubject) -> None:
         placed = self._space.place([subject.window])
         habit = Habit.of(subject.window, subject.usual, self._space.reference) if placed.evidence[0] else None
-        self._standing[question_id] = _Standing(question_id, subject.window.start, placed.points[0], habit)
+        start = subject.window.start
+        self._standing[question_id] = _Standing(question_id, start, start, placed.points[0], habit)

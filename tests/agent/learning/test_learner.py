@@ -10,7 +10,7 @@ from agent.learning.examples import flow_examples
 from agent.learning.learner import Learner
 from agent.models.reference import reference_windows
 from agent.store import audit, incidents, labels
-from agent.times import DAY, HOUR
+from agent.times import DAY, HOUR, MINUTE
 from tests.agent.store import records
 
 
@@ -33,11 +33,19 @@ def judge(site, window, kind, finding):
 def test_one_answer_teaches_a_habit_and_the_bare_attack_still_shows(site, traffic):
     assert set(site.labels(traffic.habit)) == {"DISABLE_UNSOLICITED"}
     (question,) = site.questions_about(traffic.habit)
-    assert question.copies >= len(traffic.habit) == 8
+    assert question.copies == len(traffic.habit) == 8
     site.answer(question, NORMAL)
     assert set(site.labels(traffic.habit)) == {NORMAL}
     assert site.labels(traffic.of("DISABLE_UNSOLICITED")) == ["DISABLE_UNSOLICITED"]
     assert site.labels([structs.replace(traffic.habit[0], master="10.0.0.66")]) == ["DISABLE_UNSOLICITED"]
+
+
+def test_an_attack_that_goes_on_for_hours_is_one_question(site, traffic):
+    first = traffic.of("COLD_RESTART")[0]
+    starts = range(site.now, site.now + 4 * HOUR, 2 * MINUTE)
+    attack = [structs.replace(first, master="10.0.0.66", start=start, end=start + MINUTE) for start in starts]
+    site.watch(attack)
+    assert [question.copies for question in site.questions_about(attack)] == [len(attack)]
 
 
 def test_an_untrained_attack_is_asked_about_once_and_then_recognised(site, traffic):
