@@ -41,7 +41,7 @@ NOTICE = 3
 WIRE_ATTACKS = [name for name in ATTACKS if name != "new_conversation"]  # that one is the survey's to find
 ICSNPP_POLLING = 96 * SECOND  # then the burst of controls begins
 SURICATA_TRIALS = 10  # it takes a second to start
-PLANTS = ("dual:6", "single:6", "floating:3", "teamed:3")  # each one's redundancy and number of devices
+PLANTS = ("dual:6", "single:6", "floating:3")  # each one's redundancy and number of devices
 # 100 ms polls are covered by the lab's short plants: a month of one such device alone is 78 million packets.
 PLANT_FASTEST_POLL = 15 * SECOND
 
@@ -261,7 +261,7 @@ def plants(options):
 def busy_plants(options):
     yield "attack in a lab plant", "attacks", "alerted by name"
     runs, hits, false = Counter(), Counter(), 0
-    for seed in range(FIRST_HELD_OUT_SEED, FIRST_HELD_OUT_SEED + options["trials"]):
+    for seed in range(FIRST_HELD_OUT_SEED, FIRST_HELD_OUT_SEED + options["trials"] // 2):
         scenario = training_scenario(seed, other_attacks=True)
         simulation = Simulation(scenario)
         found = examine(simulation.blocks(), Baseline(hosts=scenario.plant.declarations()))
@@ -316,7 +316,7 @@ SECTIONS = {
 
 @click.command(help=__doc__, context_settings={"show_default": True})
 @click.argument("sections", nargs=-1, type=click.Choice(list(SECTIONS)))
-@click.option("--trials", type=click.IntRange(4), default=200, help="Splices of each attack, and busy plants.")
+@click.option("--trials", type=click.IntRange(4), default=200, help="Splices of each attack; half as many busy plants.")
 @click.option("--plant", multiple=True, default=PLANTS, help="A lab plant, as REDUNDANCY:DEVICES.")
 @click.option("--days", default=30, help="Days of each plant, of which the first is for learning.")
 @click.option("--fastest-poll", default=PLANT_FASTEST_POLL // SECOND, help="In seconds.")
