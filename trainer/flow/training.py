@@ -17,13 +17,11 @@ from trainer.flow.scaling import place_bands
 # Keeps every logit within reach, so that a class with no examples yet, such as OTHER_ATTACK, can be taught by a few.
 LABEL_SMOOTHING: Final = 0.01
 SITE_SHARE: Final = 0.25  # of what `adapt` trains on; the rest is rehearsal
-MOST_SITE_EXAMPLES: Final = 20_000  # years of daily questions; bounds the time that a round waits for a site
 
 
 class Schedule(NamedTuple):
     epochs: int = 30
     learning_rate: float = 2e-3
-    proximal: float = 0.0  # FedProx: adds this times half the squared distance from the starting weights
     batch: int = 128
     dropout: float = 0.0  # the share of bands hidden from each step
     anneal: bool = True  # warm the rate up and let it fall, instead of holding it as the paper does
@@ -48,9 +46,7 @@ def train(
     device = "cuda" if torch.cuda.is_available() else "cpu"
     features = torch.tensor(examples.columns(network.inputs).features, device=device)
     labels = torch.tensor(examples.labels, device=device)
-    parameters = list(network.to(device).parameters())
-    anchors = [parameter.detach().clone() for parameter in parameters]
-    optimizer = torch.optim.Adam(parameters, schedule.learning_rate, fused=True)
+    optimizer = torch.optim.Adam(network.to(device).parameters(), schedule.learning_rate, fused=True)
     steps = schedule.epochs * math.ceil(len(examples) / schedule.batch)
     rates = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: _rate(step / steps) if schedule.anneal else 1)
     torch.manual_seed(seed)
@@ -58,9 +54,6 @@ def train(
         for rows in torch.randperm(len(examples)).split(schedule.batch):
             logits = network.logits(features[rows], schedule.dropout)
             loss = cross_entropy(logits, labels[rows], label_smoothing=LABEL_SMOOTHING)
-            if schedule.proximal:
-                drift = sum((now - anchor).square().sum() for now, anchor in zip(parameters, anchors, strict=True))
-                loss = loss + schedule.proximal / 2 * drift
             optimizer.zero_grad()
             torch.autograd.backward(loss)
             optimizer.step()
@@ -69,14 +62,12 @@ def train(
     network.cpu()
 
 
-def adapt(
-    network: FlowNetwork, examples: Examples, proximal: float = 0.0, seed: int = 0, rehearsal: Examples | None = None
-) -> None:
+def adapt(network: FlowNetwork, examples: Examples, seed: int = 0, rehearsal: Examples | None = None) -> None:
     """Learn a site's labels among windows of every class, by default the package's, so that none is forgotten."""
     rehearsal = Examples(*reference_windows()) if rehearsal is None else rehearsal
-    wanted = max(round(len(rehearsal) * SITE_SHARE / (1 - SITE_SHARE)), min(len(examples), MOST_SITE_EXAMPLES))
-    repeated = np.resize(np.random.default_rng(seed).permutation(len(examples)), wanted if len(examples) else 0)
-    train(network, Examples.join([examples[repeated], rehearsal]), ADAPTATION._replace(proximal=proximal), seed)
+    wanted = max(round(len(rehearsal) * SITE_SHARE / (1 - SITE_SHARE)), len(examples))
+    repeated = np.resize(np.random.default_rng(seed).permutation(len(examples)), wanted)
+    train(network, Examples.join([examples[repeated], rehearsal]), ADAPTATION, seed)
 
 
 @torch.no_grad()
