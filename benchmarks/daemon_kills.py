@@ -1,6 +1,6 @@
 """Kills the daemon at random moments under load, and looks for anything reported that is not stored. Needs root.
 
-usage: python -m benchmarks.daemon_kills CAPTURE [--kills 100] [--rate 20000]
+usage: python -m benchmarks.daemon_kills CAPTURE [--kills 100] [--rate 20000] [--seed 1]
 
 An alert counts as reported once it is in the EVE file, and a label once the console has answered 2xx.
 """
@@ -93,8 +93,9 @@ def main():
     parser.add_argument("capture", type=Path)
     parser.add_argument("--kills", type=int, default=100)
     parser.add_argument("--rate", type=int, default=20_000)
+    parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
-    chance, victims = random.Random(1), Counter()
+    chance, victims = random.Random(arguments.seed), Counter()
     with (
         Mirror() as mirror,
         tempfile.TemporaryDirectory() as folder,
