@@ -95,6 +95,7 @@ class Pipeline(Sink):
 
     def flush(self) -> None:
         """Settles all that is waiting and closes every window, as at the end of a capture."""
+        self.messages.start_ups.cut_off(self.clock)
         self._expire(2 * NEVER)
         self.windows.expire(2 * NEVER)
         self.tracker.connections.clear()

@@ -17,7 +17,7 @@ import zstandard
 
 with atheris.instrument_imports(include=["agent", "trainer.federation.deltas", "zipfile"]):
     from agent.errors import UserError
-    from agent.flows import replay, table
+    from agent.flows import frames, replay, table
     from agent.models.bundle import GRAPH, Bundle, Manifest
     from agent.mqtt import messages
     from agent.mqtt.topics import Topic
@@ -28,7 +28,7 @@ with atheris.instrument_imports(include=["agent", "trainer.federation.deltas", "
     from trainer.federation import deltas
     from trainer.lab.frames import link_frame
 
-replay.MEMORY_SLOTS = table._BUCKETS = (
+frames.COMMAND_SLOTS = replay.MEMORY_SLOTS = table._BUCKETS = (
     64  # each input gets a new pipeline, and filling these would take most of the time
 )
 BREAK = b"\xfe\xed"  # between the parts of an input
@@ -86,7 +86,7 @@ def small_bundle():
 
 
 def seeds(target):
-    frames = [frame for _, frame in ordinary()]
+    plain = [frame for _, frame in ordinary()]
     manifest = messages.Manifest.of(b"content")
     sent = {
         "want": messages.Want(manifest.digest, [0]),
@@ -100,7 +100,7 @@ def seeds(target):
     delta = zstandard.decompress(deltas.pack(WEIGHTS))
     return {
         files: [pcap(ordinary()), pcapng(ordinary()), pcapng(ordinary(), ">")],
-        packets: [BREAK.join(b"\5" + wrap(f) for f in frames) for kind, wrap in WRAPPINGS.values() if kind == 1],
+        packets: [BREAK.join(b"\5" + wrap(f) for f in plain) for kind, wrap in WRAPPINGS.values() if kind == 1],
         dnp3: [*exchanges, BREAK.join(exchanges)],
         mqtt: [f"dnpwatch/1/from/a/{k}".encode() + BREAK + msgspec.json.encode(m) for k, m in sent.items()]
         + [BREAK + delta],

@@ -78,7 +78,7 @@ class Interface:
 
     def drops(self) -> int:
         """Packets that the kernel has dropped for want of room since the interface was opened."""
-        self._drops += struct.unpack("3I", self._socket.getsockopt(_SOL_PACKET, _STATISTICS, 12))[1]
+        self._drops += int(struct.unpack("3I", self._socket.getsockopt(_SOL_PACKET, _STATISTICS, 12))[1])
         return self._drops
 
     def close(self) -> None:

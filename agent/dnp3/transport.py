@@ -17,6 +17,13 @@ MAX_FRAGMENT_BYTES: Final = 16_384  # the standard's size is 2,048, and few devi
 MAX_UNFINISHED: Final = 2_048  # fragments in progress at once, over all sessions
 
 
+def function_in(frame: Frame) -> i64:
+    """The function of the fragment that a frame begins, or -1 where it begins none."""
+    if frame.end > frame.start + 2 and frame.data[frame.start] & FIRST:
+        return frame.data[frame.start + 2]
+    return -1
+
+
 class Unfinished(Entry):
     def __init__(self, time: i64) -> None:
         super().__init__(time)

@@ -5,10 +5,13 @@ from typing import Final
 from mypy_extensions import i64
 
 from agent.counters import Counters
-from agent.dnp3.link import BAD_CRC, INCOMPLETE, Frame, next_start
+from agent.dnp3.link import BAD_CRC, INCOMPLETE, Frame, mix, next_start
+from agent.dnp3.names import READ, RESPONSE
+from agent.dnp3.transport import function_in
 from agent.flows.connection import Connection, Side
 from agent.flows.facts import BAD_CRCS, MALFORMED_MESSAGES
 from agent.flows.macs import Macs
+from agent.flows.memory import Memory
 from agent.flows.messages import Messages
 from agent.flows.observation import Observation, blank_observation
 from agent.net.packet import NO_MAC
@@ -16,6 +19,7 @@ from agent.net.stream import UNKNOWN, Segment
 from agent.times import SECOND
 
 HOLE_PATIENCE: Final = 1 * SECOND  # covers reordering and a first retransmission
+COMMAND_SLOTS: Final = 1 << 16
 MAX_HELD_SEGMENTS: Final = 64  # in one stream
 MAX_HELD_BYTES: Final = 4 << 20  # in all streams
 
@@ -26,6 +30,7 @@ class Frames:
         self.macs = macs
         self.counters: Counters = messages.counters
         self.frame = Frame()
+        self.commands = Memory(COMMAND_SLOTS)
         self.seen: Observation = blank_observation(messages.fragment)
         self.waiting: dict[Side, Connection] = {}  # sides with a hole in their stream
         self.held_bytes: i64 = 0
@@ -95,18 +100,20 @@ class Frames:
             at = 0
             end = len(data)
         frame = self.frame
+        start = at
         while at < end:
             size = frame.read(data, at, end)
             if size > 0:
                 at += size
                 side.adrift = False
-                if side.is_new_frame(position - end + at, frame.digest):
+                if self._is_new(connection, side, position - end + at):
                     self._deliver(connection, side)
             elif size == INCOMPLETE:
                 side.partial = data[at:end]
                 return
             else:
-                self._fault(connection, side, size)
+                if connection.recognised or at == start:  # encrypted bytes hold start bytes here and there
+                    self._fault(connection, side, size)
                 at = next_start(data, at + 1, end)
 
     def _revisit(self, connection: Connection, side: Side, position: i64, data: bytes, start: i64, end: i64) -> i64:
@@ -116,13 +123,21 @@ class Frames:
         at = start
         while at < passed and (size := self.frame.read(data, at, end)) > 0:
             at += size
-            if side.is_new_frame(position + at - start, self.frame.digest):
+            if self._is_new(connection, side, position + at - start):
                 if position < stream.abandoned:
                     side.gaps += 1
                 self._deliver(connection, side)
         if at > passed:
             side.partial = b""
         return max(at, passed) - start
+
+    def _is_new(self, connection: Connection, side: Side, end: i64) -> bool:
+        """Commands are few, so they are remembered for long: one is read under however old a sequence number."""
+        frame = self.frame
+        new = side.is_new_frame(end, frame.digest)
+        if READ < function_in(frame) < RESPONSE:
+            return not self.commands.recall(mix(mix(frame.digest, end), connection.epoch))
+        return new
 
     def _deliver(self, connection: Connection, side: Side) -> None:
         seen = self.seen

@@ -63,6 +63,7 @@ class LinkState(Entry):
         self.first = time - outstation.first_contact < JOINT_START  # no other master was there before it
         self.functions: i64 = 0  # a bit for each request function seen
         self.requests: i64 = 0
+        self.unanswered: i64 = 0  # requests since the latest answer, which over UDP may go to another port
         self.polled = False  # for integrity, at least once
         self.rate = Rate(time)
         self.routine = False  # plain reads need no look from the baseline or the access rules

@@ -16,18 +16,20 @@ from agent.dnp3.application import (
     Fragment,
     is_response,
 )
-from agent.dnp3.link import FIRST_BROADCAST, FROM_MASTER, Frame
+from agent.dnp3.link import FIRST_BROADCAST, FROM_MASTER, PRIMARY, Frame
 from agent.dnp3.names import (
     AUTHENTICATE_REQUEST,
     AUTHENTICATE_REQUEST_NR,
     CONFIRM,
+    DEVICE_RESTART,
     DIRECT_OPERATE_NR,
+    NEVER_ANSWERED,
     READ,
     RESPONSE,
     SELECT,
     UNSOLICITED_RESPONSE,
 )
-from agent.dnp3.transport import FIRST, SEQUENCE, Reassembler
+from agent.dnp3.transport import SEQUENCE, Reassembler, function_in
 from agent.events import Event
 from agent.flows.connection import Side
 from agent.flows.controls import Controls
@@ -75,7 +77,7 @@ class Messages:
         self.latest: Session | None = None  # an answer usually follows its request
         self.replays = Replays(listener)
         self.start_ups = StartUps(listener, inventory.capacity)
-        self.sweeps = Sweeps(counters)
+        self.sweeps = Sweeps(listener)
         self.controls = Controls(events, counters)
 
     def frame(self, seen: Observation, frame: Frame) -> None:
@@ -90,7 +92,7 @@ class Messages:
             self._user_data(seen, session, frame)
         else:
             seen.note(LINK_ONLY_FRAMES)
-            if session is not None and seen.from_master:
+            if session is not None and seen.from_master and frame.control & PRIMARY:
                 self._count(seen, session)
             if self.transcript:
                 self.events.append(transcribe(seen, frame, self.counters.packets))
@@ -98,6 +100,7 @@ class Messages:
 
     def expire(self, now: i64) -> None:
         self.start_ups.expire(now)
+        self.sweeps.expire(now)
         self.controls.expire(now)
 
     def forget_sessions(self) -> None:
@@ -220,8 +223,8 @@ class Messages:
             self._count(seen, session)
         session.requests += 1
         session.link.requests += 1
-        if fragment.function != DIRECT_OPERATE_NR:
-            session.unanswered += 1
+        if fragment.function == READ or fragment.function not in NEVER_ANSWERED:
+            session.link.unanswered += 1
 
     def _command(self, seen: Observation, session: Session, retry: bool, after_gap: bool) -> None:
         fragment = self.fragment
@@ -238,37 +241,38 @@ class Messages:
 
     def _response(self, seen: Observation, session: Session) -> None:
         note_indications(seen, session.link.outstation)
-        if seen.shows(NEWLY_RESTARTED):
+        restart_shown = self.fragment.indications & DEVICE_RESTART != 0
+        if seen.shows(NEWLY_RESTARTED) or (restart_shown and not session.restart_shown):  # each master hears of it
             begin_start_up(session)
             session.unsolicited = None
+        session.restart_shown = restart_shown
         if seen.function == UNSOLICITED_RESPONSE:
             session.unsolicited = numbering = session.unsolicited or Numbering()
             self.replays.message(seen, session, numbering, 0)
             self._count(seen, session)
             return
-        session.unanswered = 0
+        session.link.unanswered = 0
         if seen.shows(IIN_REQUEST_ERRORS):
             self.sweeps.rejected(seen, session)
         if seen.function == RESPONSE and self.controls.unanswered.entries:
-            self.controls.response(seen, session)
+            self.controls.response(seen, session.link)
 
     def _count(self, seen: Observation, session: Session) -> None:
         link = session.link
-        if link.rate.add(seen.time, FLOOD_MESSAGES // 4) >= FLOOD_MESSAGES and not _always_busy(link, session, seen):
+        if link.rate.add(seen.time, FLOOD_MESSAGES // 4) >= FLOOD_MESSAGES and not _always_busy(link, seen):
             seen.note(FLOOD)
 
 
-def _always_busy(link: LinkState, session: Session, seen: Observation) -> bool:
+def _always_busy(link: LinkState, seen: Observation) -> bool:
     """Some masters poll again as soon as they are answered, and always have."""
-    return link.rate.busy_spans >= 0 and session.unanswered < FLOOD_MESSAGES // 4 and link.trusted(seen.time)
+    return link.rate.busy_spans >= 0 and link.unanswered < FLOOD_MESSAGES // 4 and link.trusted(seen.time)
 
 
 def address_to(seen: Observation, frame: Frame) -> None:
     """Roles come from the DIR bit. A function code overrules it, since many outstations obey whatever it says."""
     from_master = frame.control & FROM_MASTER != 0
-    if frame.end > frame.start + 2 and frame.data[frame.start] & FIRST:
-        function: i64 = frame.data[frame.start + 2]
-        if function != CONFIRM:
-            from_master = function <= AUTHENTICATE_REQUEST_NR or (from_master and not is_response(function))
+    function = function_in(frame)
+    if function > CONFIRM:
+        from_master = function <= AUTHENTICATE_REQUEST_NR or (from_master and not is_response(function))
     seen.from_master = from_master
     seen.address = frame.destination if from_master else frame.source

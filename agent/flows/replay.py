@@ -6,8 +6,7 @@ gives both. What gives a replay away is that the true sender, knowing nothing of
 
 from typing import Final
 
-from librt.vecs import vec
-from mypy_extensions import i32, i64
+from mypy_extensions import i64
 
 from agent.bounded import Entry, Table
 from agent.dnp3.link import mix
@@ -16,13 +15,16 @@ from agent.dnp3.transport import SEQUENCE
 from agent.flows.facts import REPEATED_MESSAGES, REPLAYS, SEQUENCE_FAULTS
 from agent.flows.inventory import LinkState, OutstationState
 from agent.flows.macs import RIVALRY
+from agent.flows.memory import Memory
 from agent.flows.observation import NONE, Listener, Observation
 from agent.flows.session import STEADY, Interruption, Numbering, Session
-from agent.times import MINUTE
+from agent.times import MINUTE, SECOND
 
 MEMORY_SLOTS: Final = 1 << 19  # 2 MiB: every message of a few thousand outstations' polling
 MAX_SUSPECTS: Final = 1_024
 LONGEST_RUN: Final = 16  # replayed messages in a row before the new numbering is taken for the true one
+RUN_TIME: Final = 10 * SECOND  # unless they all come within this
+PICK_UP: Final = 1 * MINUTE  # at the start of a capture, while sessions that were already open come into view
 NEWCOMER_PATIENCE: Final = 2 * MINUTE  # longer than this, and the first master's return is a fail-back
 
 
@@ -35,7 +37,7 @@ class Suspect(Entry):
 class Replays:
     def __init__(self, listener: Listener) -> None:
         self.listener = listener
-        self.memory = vec[i32]([0] * MEMORY_SLOTS)
+        self.memory = Memory(MEMORY_SLOTS)
         self.newcomers: Table[OutstationState, Suspect] = Table(MAX_SUSPECTS, listener.counters, "evicted_session")
         self.resenders: Table[int, Suspect] = Table(MAX_SUSPECTS, listener.counters, "evicted_session")
 
@@ -44,8 +46,8 @@ class Replays:
         fragment = seen.fragment
         digest = mix(fragment.objects_digest, fragment.function << 4 | fragment.sequence)
         salted = mix(digest, session.link.outstation.salt)
-        repeated = self._recall(salted)
-        verbatim = self._recall(mix(salted, transport))
+        repeated = self.memory.recall(salted)
+        verbatim = self.memory.recall(mix(salted, session.link.master_address << 6 | transport))
         if repeated:
             seen.note(REPEATED_MESSAGES)
         steady = numbering.transport_streak >= STEADY
@@ -86,15 +88,6 @@ class Replays:
             if seen.time - suspect.last_seen < RIVALRY:
                 self.listener.settle(suspect.message, REPLAYS)
 
-    def _recall(self, digest: i64) -> bool:
-        """Whether the message has been seen before. From now on it has, until another takes its slot."""
-        digest = mix(digest, digest >> 20)
-        slot = digest & (MEMORY_SLOTS - 1)
-        mark = i32(digest >> 19 | 1 << 22)
-        known = self.memory[slot] == mark
-        self.memory[slot] = mark
-        return known
-
     def _resumes(self, seen: Observation, interruption: Interruption, numbering: Numbering, transport: i64) -> bool:
         """Whether the message follows on from before the interruption, and not from the interruption itself."""
         before = interruption.before
@@ -106,10 +99,8 @@ class Replays:
         )
         follows_latest = numbering.is_next(sequence) and (not counts_transport or numbering.transport_fits(transport))
         if interruption.message.from_master != seen.from_master or not follows_before or follows_latest:
-            interruption.length += 1
             return False
-        if interruption.length <= LONGEST_RUN:
-            self.listener.settle(interruption.message, REPLAYS)
+        self.listener.settle(interruption.message, REPLAYS)
         numbering.streak = before.streak
         numbering.transport_streak = before.transport_streak
         numbering.transport = transport
@@ -126,13 +117,17 @@ class Replays:
 
     def _opened_with_old_message(self, seen: Observation, session: Session, transport: i64) -> None:
         """A second master that starts from zero says what the first once said; one that starts elsewhere is suspect."""
-        from_zero = transport <= 1 and seen.fragment.sequence <= 1 and not seen.fragment.commands
-        if not from_zero and not _alarming_in_itself(seen.function):
+        from_zero = transport <= 1 and seen.fragment.sequence <= 1
+        picked_up = not seen.connection.opened and seen.time - session.link.outstation.first_contact < PICK_UP
+        if (seen.fragment.commands or not (from_zero or picked_up)) and not _alarming_in_itself(seen.function):
             self.newcomers.put(session.link.outstation, Suspect(seen.snapshot()))
 
     def _carried_on(self, seen: Observation, session: Session) -> None:
-        if session.interruption is not None and session.interruption.length > LONGEST_RUN:
-            session.interruption = None
+        interruption = session.interruption
+        if interruption is not None:
+            interruption.length += 1
+            if interruption.length > LONGEST_RUN and seen.time - interruption.message.time > RUN_TIME:
+                session.interruption = None
         outstation = session.link.outstation
         suspect = self.newcomers.get(outstation)
         if suspect is None or not seen.from_master or suspect.message.connection is seen.connection:

@@ -67,7 +67,7 @@ class Session(Entry):
         self.began: i64 = time  # or resumed after a gap
         self.gaps: i64 = gaps  # in the master's stream, as of its latest request
         self.requests: i64 = 0
-        self.unanswered: i64 = 0
+        self.restart_shown = True  # by the latest response; a bit that is set from the first is no news
         self.numbering = Numbering()
         self.unsolicited: Numbering | None = None
         self.interruption: Interruption | None = None

@@ -19,6 +19,7 @@ from agent.net.packet import UDP
 from agent.times import SECOND
 
 LONGEST_START_UP: Final = 60 * SECOND  # a few retries on a slow radio link
+NEXT_STEP: Final = 5 * SECOND
 MOST_POLLS: Final = 3  # a master that has polled more often than this is at work, not starting
 OUTAGE: Final = 2  # requests in a row without an answer, after which masters start over
 
@@ -45,8 +46,10 @@ class StartUps:
         function = seen.function
         # UDP has no new connection to show that a master has restarted; its numbering starts over instead.
         renumbered = seen.connection.protocol == UDP and seen.shows(SEQUENCE_FAULTS) and seen.fragment.sequence <= 1
-        if renumbered or session.unanswered >= OUTAGE:
+        if renumbered or session.link.unanswered >= OUTAGE:
             begin_start_up(session)
+        elif session.requests == 0 and function == READ and seen.fragment.sequence > 1 and not seen.connection.opened:
+            session.start_up_ends = 0  # picked up in the middle of its polling
         if session.start_up_ends == NEVER:
             session.start_up_ends = seen.time + LONGEST_START_UP
         starting = seen.time < session.start_up_ends
@@ -72,8 +75,15 @@ class StartUps:
             if now - disable.last_seen > LONGEST_START_UP:
                 self.waiting.remove(link)
                 # A master whose outstation is dead gets no further than the first step, however often it tries.
-                stalled = link.polled and link.outstation.last_heard < disable.last_seen
+                stalled = link.unanswered >= OUTAGE and link.outstation.last_heard < disable.last_seen
                 self.listener.settle(disable.message, DISABLED_IN_START_UP if stalled else DISABLED_OUTSIDE_START_UP)
+
+    def cut_off(self, now: i64) -> None:
+        """The capture has ended. A master that was just getting under way would have polled next."""
+        for link, disable in list(self.waiting.entries.items()):
+            under_way = link.polled or disable.session.requests > 1
+            if under_way and now - disable.last_seen < NEXT_STEP and not disable.message.connection.closed:
+                self._excuse(disable.session, False)
 
     def _disable(self, seen: Observation, session: Session, starting: bool) -> None:
         link = session.link

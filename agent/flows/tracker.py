@@ -147,7 +147,7 @@ class Tracker:
         if copy:
             self.counters.discard("mirror_copy")
         else:
-            if position != side.burst_end or packet.time - side.last_sent >= COPY_DELAY:
+            if position != side.burst_end or packet.time - side.last_sent >= ROUTED_COPY_DELAY:
                 side.burst_start = position
             side.burst_end = stop
             flapping = packet.time - side.mac_changed < RIVALRY
@@ -155,7 +155,7 @@ class Tracker:
             if position != stream.expected and stop - position > 1:  # a keep-alive resends one byte
                 side.disordered = packet.time
                 if stop <= stream.expected and position != stream.abandoned:
-                    self._resent(connection, side, packet, not live and stop <= stream.settled < stream.expected)
+                    self._resent(connection, side, packet, not live and stream.is_long_past(stop, packet.time))
             if flapping and side.mac_changed == packet.time and packet.time - side.disordered < RIVALRY:
                 self.messages.replays.relayed(self._peek(connection, side, packet))
         frames = self.frames

@@ -54,6 +54,12 @@ class Stream:
             self.settling_since = time
         self.expected = position
 
+    def is_long_past(self, position: i64, time: i64) -> bool:
+        """Never where time has run back, as when two files overlap."""
+        if time - self.settling_since >= SETTLING_TIME:
+            return position <= self.settling
+        return time >= self.settling_since and position <= self.settled
+
     def acknowledge(self, acknowledged: i64) -> bool:
         """Notes what this side acknowledges. False where it has already acknowledged more, as no live sender would."""
         if self.highest_ack != UNKNOWN and 0 < (self.highest_ack - acknowledged) & 0xFFFFFFFF < MAX_JUMP:

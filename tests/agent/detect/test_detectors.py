@@ -1,3 +1,4 @@
+import random
 import struct
 
 import pytest
@@ -113,6 +114,31 @@ class TestStartUp:
         talk.packet(0, talk.request(1, INTEGRITY))
         assert kinds_after_more_polls(talk) == set()
 
+    def test_each_of_two_masters_may_answer_a_restart(self, wire):
+        masters = Talk(wire).start_up(), Talk(wire, STRANGER).start_up()
+        for indications in (0, 0x8000):
+            for master in masters:
+                master.indications = indications
+                master.poll(1)
+        for master in masters:
+            master.start_up()
+        assert wire.read().kinds == {"outstation_restarted"}
+
+    def test_a_capture_that_ends_within_a_reconnect_is_not_alerted(self, wire, talk):
+        Talk(wire, ports=(40001, 20000)).connect().ask(21)
+        assert wire.read().kinds == set()
+
+    def test_a_session_picked_up_in_its_polling_is_none(self, wire):
+        talk = Talk(wire)
+        talk.sequence = 7
+        talk.ask(1, INTEGRITY)
+        assert kinds_after_more_polls(talk.start_up()) == {"disable_unsolicited"}
+
+    def test_requests_that_are_never_answered_are_no_outage(self, talk):
+        for _ in range(2):
+            talk.send(0, talk.request(8, bytes([20, 0, 6])))
+        assert kinds_after_more_polls(talk.start_up()) == {"disable_unsolicited"}
+
     def test_a_master_that_keeps_trying_a_dead_outstation_is_not_alerted(self, wire, talk):
         again = Talk(wire, ports=(40001, 20000)).connect()
         for _ in range(40):
@@ -149,6 +175,24 @@ class TestReplay:
         frame = wire.packets[-2][1]
         wire.put(frame[:6] + STRANGE_MAC + frame[12:])
         assert kinds_after_more_polls(talk) == {"replay", "address_takeover"}
+
+    def test_a_control_sent_again_many_times(self, talk):
+        recorded = talk.ask(5, relay(3), relay(3))
+        talk.poll(7)
+        for _ in range(50):
+            talk.send(0, recorded)
+        assert kinds_after_more_polls(talk) == {"replay"}
+
+    def test_two_masters_picked_up_mid_stream_are_none(self, wire):
+        first, second = Talk(wire), Talk(wire, STRANGER)
+        second.sequence = second.transport[0] = 5
+        first.poll(10)
+        second.poll(1)
+        assert kinds_after_more_polls(first) == set()
+
+    def test_captures_that_overlap_are_none(self, wire, talk):
+        wire.packets += wire.packets[-30:]
+        assert kinds_after_more_polls(talk) == set()
 
     def test_a_retransmission_is_none(self, wire, talk):
         wire.put(wire.packets[-2][1], after=0.3)
@@ -209,6 +253,18 @@ class TestSweeps:
         for talk.address in range(1, 60):
             talk.ask()
         assert wire.read().kinds == set()
+
+    @pytest.mark.parametrize(("answering", "kinds"), [(12, set()), (1, {"address_sweep"})])
+    def test_a_dozen_addresses_asked_at_once_get_time_to_answer(self, wire, answering, kinds):
+        talk = Talk(wire).connect()
+        talk.send(0, b"".join(link_frame(0xC9, address, 1, b"") for address in range(2, 14)))
+        talk.send(1, b"".join(link_frame(0x0B, 1, 2 + number, b"") for number in range(answering)))
+        assert wire.read().kinds == kinds
+
+    def test_a_masters_long_list_of_ranges_is_none(self, talk):
+        for first in range(0, 240, 8):
+            talk.ask(1, bytes([30, 1, 0, first, first + 7]))
+        assert kinds_after_more_polls(talk) == set()
 
     def test_function_codes(self, talk):
         for function in range(40, 50):
@@ -320,3 +376,16 @@ def test_a_simulator_with_two_macs_on_one_address_is_no_takeover(wire):
     talk = Talk(wire, "127.0.0.1", "127.0.0.1")
     talk.macs[1] = STRANGE_MAC
     assert kinds_after_more_polls(talk) == set()
+
+
+def test_encrypted_traffic_on_the_dnp3_port_is_no_malformed_burst(wire):
+    talk, chance = Talk(wire).connect(), random.Random(1)
+    for _ in range(20):
+        talk.send(1, chance.randbytes(100) + b"\x05\x64" + chance.randbytes(100))
+    assert wire.read().kinds == set()
+
+
+def test_link_acknowledgements_are_no_flood(talk):
+    for _ in range(500):
+        talk.wire.put(talk.packet(0, link_frame(0x80, 10, 1, b"")), after=0.002)
+    assert talk.wire.read().kinds == set()

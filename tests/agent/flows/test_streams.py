@@ -54,12 +54,13 @@ def test_a_retransmission_that_joins_old_bytes_to_new_gives_only_the_new():
     assert wire.read().names == ["READ", "DELAY_MEASURE"]
 
 
-def test_other_bytes_under_a_used_sequence_number_are_read_too():
+@pytest.mark.parametrize("polls_since", [0, 12])
+def test_other_bytes_under_a_used_sequence_number_are_read_too(polls_since):
     wire = Wire()
     talk = Talk(wire)
     talk.poll(5)
     start = talk.sent[0]
-    talk.send(0, talk.request())
+    talk.poll(1 + polls_since)
     talk.sent[0] = start
     talk.send(0, talk.request(13, b""))
     assert wire.read().kinds == {"cold_restart"}
@@ -115,10 +116,23 @@ def test_a_mirrors_copies_count_once_whatever_their_vlan_ttl_or_mac(tcp):
     wire = Wire()
     talk = Talk(wire, tcp=tcp).start_up()
     talk.poll(80)
-    copies = [(time + 300, f[:6] + b"\2router\x81\0\0\7"[1:] + f[12:22] + b"\x3f" + f[23:]) for time, f in wire.packets]
+    copies = [(time + 300, f[:6] + b"router\x81\0\0\7" + f[12:22] + b"\x3f" + f[23:]) for time, f in wire.packets]
     doubled = Result(pcap(sorted(wire.packets + copies)))
     assert doubled.windows == wire.read().windows
     assert (doubled.kinds, doubled.counters["discard_mirror_copy"]) == (set(), len(copies))
+
+
+def test_copies_that_have_crossed_a_router_may_come_later():
+    wire = Wire()
+    talk = Talk(wire)
+    for _ in range(5):
+        wire.wait(2)
+        response = talk.response(LONG)
+        for piece in (response[:292], response[292:]):
+            wire.put(talk.packet(1, piece), after=0.002)
+    copies = [(time + 5000, f[:6] + b"router" + f[12:22] + b"\x3f" + f[23:]) for time, f in wire.packets]
+    doubled = Result(pcap(sorted(wire.packets + copies)))
+    assert (doubled.windows, doubled.kinds) == (wire.read().windows, set())
 
 
 @pytest.mark.parametrize("tcp", [True, False])
