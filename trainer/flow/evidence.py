@@ -17,12 +17,12 @@ _ATTACK_COLUMNS: Final = np.unique(_REQUIRED[_REQUIRED >= 0])
 def unfounded(examples: Examples) -> NDArray[np.bool]:
     """Windows labelled with an attack that they hold no evidence of. They could teach only a testbed's timing."""
     columns = _REQUIRED[examples.labels]
-    return (columns >= 0) & (examples.features[np.arange(len(examples)), columns] <= 0)
+    return np.asarray((columns >= 0) & (examples.features[np.arange(len(examples)), columns] <= 0))
 
 
 def suspect(examples: Examples) -> NDArray[np.bool]:
     """Windows labelled NORMAL that hold an attack's evidence."""
-    return (examples.labels == _NORMAL) & examples.features[:, _ATTACK_COLUMNS].any(axis=1)
+    return np.asarray((examples.labels == _NORMAL) & examples.features[:, _ATTACK_COLUMNS].any(axis=1))
 
 
 def transplant(examples: Examples, count: int, random: np.random.Generator) -> Examples:
