@@ -22,7 +22,7 @@ from trainer.federation.global_model import GlobalModel
 from trainer.federation.ledger import Ledger
 from trainer.federation.merging import GUARDED, balanced_accuracy, merge
 
-FIRST_PLANT = 1_000  # the defaults were chosen on plants below this
+FIRST_PLANT = 2_000  # the defaults were chosen on plants below this
 UNSEEN = range(FIRST_PLANT, FIRST_PLANT + 40)
 RULES = [GUARDED, "mean", "median", "trimmed"]
 FAULTS = ["none", "flip", "scale"]

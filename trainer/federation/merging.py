@@ -8,7 +8,7 @@ from trainer.federation.aggregation import RULES, Update, Weights, add, clipping
 
 GUARDED: Final = "guarded"
 MAX_LOSS: Final = 0.005  # of balanced accuracy: half of the one point that a bad site may cost
-MAX_CLASS_LOSS: Final = 0.03  # of one class's recall, which a mean over classes would hide
+MAX_CLASS_LOSS: Final = 0.04  # of one class's recall, which a gain in another would hide; two windows in sixty
 STEPS: Final = (1.0, 0.5, 0.25)  # updates that pass one by one may overshoot together
 
 Recalls = dict[str, float]  # by class

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from torch.nn.functional import cross_entropy
 
 from agent.detect.model import decide
-from agent.flows.schema import CLASSES
+from agent.flows.schema import CLASSES, NORMAL
 from trainer.flow import evidence
 from trainer.flow.examples import Examples
 from trainer.flow.network import FlowNetwork
@@ -22,7 +22,8 @@ KNOWN: Final = 0.9  # a label that the model gives with this confidence is no le
 STEPS: Final = 100  # and a further one for each lesson
 LESSONS_PER_STEP: Final = 16
 REHEARSED_PER_STEP: Final = 112
-LESSON_WEIGHT: Final = 0.25  # against the rehearsal's 1
+LESSON_WEIGHT: Final = 0.06  # against the rehearsal's 1; more learns no better, and forgets more
+ATTACK_COPIES: Final = 3  # in the rehearsal, which has few windows of each attack and would otherwise let them slip
 LEARNING_RATE: Final = 0.01
 MOMENTUM: Final = 0.9
 MAX_GRADIENT: Final = 10.0  # a window unlike any other must not throw the weights far in one step
@@ -44,7 +45,14 @@ def teach(network: FlowNetwork, examples: Examples, rehearsal: Examples, proxima
     # A restart that is harmless on one link is so nowhere else. The gateway itself learns those labels, for that link.
     lessons = examples[~known & ~evidence.suspect(examples) & ~evidence.unfounded(examples)]
     if len(lessons):
-        _descend(network, lessons, Examples.join([rehearsal, examples[known]]), proximal, seed)
+        attacks = rehearsal[rehearsal.labels != CLASSES.index(NORMAL)]
+        _descend(
+            network,
+            lessons,
+            Examples.join([rehearsal, *[attacks] * (ATTACK_COPIES - 1), examples[known]]),
+            proximal,
+            seed,
+        )
 
 
 def _descend(network: FlowNetwork, lessons: Examples, rehearsal: Examples, proximal: float, seed: int) -> None:

@@ -33,7 +33,7 @@ from trainer.federation.broker import LocalBroker
 from trainer.federation.fleet import Fleet
 from trainer.federation.flow_task import FlowTask
 from trainer.federation.gateways import GatewayApi
-from trainer.federation.merging import balanced_accuracy
+from trainer.federation.merging import balanced_accuracy, shortfall
 from trainer.lab.plant import draw_plant
 from trainer.lab.scenarios import busy_scenario
 from trainer.lab.simulation import Simulation
@@ -164,7 +164,8 @@ def test_a_dozen_labels_of_one_class_make_the_model_forget_no_other(task):
     dozen = [window for plant in (0, 5) for window in trial.new_attack_windows(plant, ATTACK)][:12]
     start, validation = task.initial_weights(), task.validation_examples()
     before, after = (task.recalls(model, validation) for model in (start, task.train(start, dozen, 0, 0)))
-    assert all(after[name] >= recall - 0.02 for name, recall in before.items())
+    assert len(dozen) == 12
+    assert not shortfall(after, before)
 
 
 def test_the_proximal_term_keeps_an_update_shorter(task):
