@@ -143,7 +143,8 @@ class CaptureProcess:
         return bool(select.select(self._source.descriptors(), [], [], 0)[0])
 
     def _tick(self) -> None:
-        self._notifier.send("WATCHDOG=1")
+        running = self._ready and self._stop_by is None
+        self._notifier.send("WATCHDOG=1", *(["READY=1"] if running else []))  # again, since a full socket drops one
         if self._stop_by is not None:
             if time.monotonic() > self._stop_by:
                 raise UserError(f"The last events were not stored within {STOP_SECONDS} s. Check the disk.")

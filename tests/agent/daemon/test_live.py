@@ -169,7 +169,7 @@ def test_edits_by_another_process_and_reloads_act_on_the_running_daemon(tmp_path
                 daemon.reload()
         until(lambda: daemon.counter("packets") == 2_018)
         until(daemon.eve_path.exists)
-        assert "configuration" not in daemon.health().problems
+        until(lambda: "configuration" not in daemon.health().problems)
 
 
 def test_capture_goes_on_while_the_service_process_is_stuck_and_its_successor_gets_the_alerts(tmp_path, mirror):
