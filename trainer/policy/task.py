@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from statistics import fmean
 
 import msgspec
+from torch import Tensor
 
 from agent.console.examples import VERSION, Examples
 from agent.errors import UserError
@@ -22,7 +23,7 @@ from trainer.policy.student import from_bundle, to_bundle
 from trainer.policy.training import Example, Schedule, apply, predict, train_epoch
 
 EPOCHS = 2
-ENCODER_RATE = 5e-5  # a fraction of distillation's rates: a site adjusts the model, and must not replace it
+ENCODER_RATE = 3e-5  # a fraction of distillation's rates: a site adjusts the model, and must not replace it
 HEAD_RATE = 2e-4
 MIN_CORRECTIONS = 64  # fewer are repeated, or they would be lost among the rehearsed sentences
 REHEARSED_PER_CORRECTION = 3
@@ -57,16 +58,19 @@ class PolicyTask:
 
     def train(self, weights: Weights, examples: Sequence[Sentence], proximal: float, seed: int) -> Weights:
         network = self._network(weights)
-        corrections = list(examples) * max(1, MIN_CORRECTIONS // max(1, len(examples)))
-        rehearsed = min(REHEARSED_PER_CORRECTION * len(corrections), len(self._rehearsal))
-        lessons = self._encode(network, corrections + random.Random(seed).sample(self._rehearsal, rehearsed))
+        lessons = list(map(Example, self._states(network, examples), (float(e.label) for e in examples)))
+        lessons *= max(1, MIN_CORRECTIONS // max(1, len(lessons)))
+        count = min(REHEARSED_PER_CORRECTION * len(lessons), len(self._rehearsal))
+        rehearsed = self._states(network, random.Random(seed).sample(self._rehearsal, count))
+        # Against the model's own answers, which hold it still; their labels would train it further.
+        lessons += map(Example, rehearsed, predict(network, rehearsed))
         for epoch in range(EPOCHS):
             train_epoch(network, lessons, Schedule(EPOCHS, ENCODER_RATE, HEAD_RATE, seed), epoch, proximal, weights)
         return network.weights()
 
     def recalls(self, weights: Weights, examples: Sequence[Sentence]) -> dict[str, float]:
         network = self._network(weights)
-        probabilities = predict(network, [example.states for example in self._encode(network, examples)])
+        probabilities = predict(network, self._states(network, examples))
         answers = [(example.label, p >= THRESHOLD) for example, p in zip(examples, probabilities, strict=True)]
         return {
             CLASSES[label]: fmean(answer == truth for truth, answer in answers if truth == label)
@@ -81,6 +85,5 @@ class PolicyTask:
         network.set_weights(weights)
         return network
 
-    def _encode(self, network: Network, sentences: Sequence[Sentence]) -> list[Example]:
-        states = apply(network, network.frozen, tokenize(self._tokenizer, [sentence.text for sentence in sentences]))
-        return [Example(rows, float(sentence.label)) for rows, sentence in zip(states, sentences, strict=True)]
+    def _states(self, network: Network, sentences: Sequence[Sentence]) -> list[Tensor]:
+        return apply(network, network.frozen, tokenize(self._tokenizer, [sentence.text for sentence in sentences]))
