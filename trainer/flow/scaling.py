@@ -34,7 +34,8 @@ class Bands(nn.Module):
         self.register_buffer("corners", torch.tensor(corners).contiguous())
 
     def forward(self, features: Tensor) -> Tensor:
-        values = features.index_select(1, self.columns)
+        # Not `index_select`, which ONNX Runtime runs several times slower along this axis.
+        values = features.gather(1, self.columns.expand(features.shape[0], -1))
         rise = (values - self.corners[0]) / (self.corners[1] - self.corners[0])
         fall = (self.corners[3] - values) / (self.corners[3] - self.corners[2])
         return torch.minimum(rise, fall).clamp(0, 1)
