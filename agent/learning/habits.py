@@ -19,6 +19,7 @@ from agent.flows.schema import EVIDENCE_FEATURES, FEATURES
 from agent.learning.space import Placed, as_rows, evidence_bits
 
 SLACK: Final = 5 * times.MINUTE  # a scheduled job works through its outstations within about this long
+MIN_COMPANY: Final = 2  # kinds of request; one may be a periodic job that fell in the same window by chance
 MAX_COMPANY_SHARE: Final = 0.2  # a message that more of the attack's windows hold may be its consequence
 MAX_COVERED_SHARE: Final = 0.01  # of the attack's reference windows: a point of recall
 
@@ -45,7 +46,7 @@ class Habit:
         attacks = reference.features[(reference.evidence & evidence) != 0] > 0
         unusual = (FEATURES.index(name) for name in _REQUESTS if name not in usual)
         company = [at for at in unusual if window.features[at] > 0 and attacks[:, at].mean() <= MAX_COMPANY_SHARE]
-        distinct = attacks[:, company].all(axis=1).mean() <= MAX_COVERED_SHARE
+        distinct = len(company) >= MIN_COMPANY and attacks[:, company].all(axis=1).mean() <= MAX_COVERED_SHARE
         return cls(window.master, evidence, window.start, window.end, tuple(company) if distinct else ())
 
     def covers(self, window: Window, evidence: int) -> bool:
