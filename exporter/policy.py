@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from onnx.numpy_helper import to_array
 from optimum.onnxruntime import AutoQuantizationConfig, ORTQuantizer
 from tokenizers import Tokenizer
+from transformers import PretrainedConfig
 
 from agent.errors import UserError
 from agent.models.bundle import GRAPH, Bundle, Manifest
@@ -87,7 +88,11 @@ def _quantize(folder: Path) -> bytes:
         is_static=False, per_channel=True, operators_to_quantize=["MatMul", "Gather", "LSTM"]
     )
     config.reduce_range = True
-    ORTQuantizer(folder / GRAPH).quantize(config, save_dir=folder / "int8", file_suffix=None)
+    graph = onnx.load(folder / GRAPH).graph
+    weights = {tensor.name for tensor in graph.initializer}
+    # Attention's own products hold no weights: rounding them saves no space, and costs accuracy.
+    config.nodes_to_exclude = [n.name for n in graph.node if n.op_type == "MatMul" and n.input[1] not in weights]
+    ORTQuantizer(folder / GRAPH, PretrainedConfig()).quantize(config, save_dir=folder / "int8", file_suffix=None)
     return (folder / "int8" / GRAPH).read_bytes()
 
 

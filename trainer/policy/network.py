@@ -130,7 +130,7 @@ def best_device() -> torch.device:
 
 
 def pretrained_tokenizer(design: Design) -> Tokenizer:
-    tokenizer: Tokenizer = AutoTokenizer.from_pretrained(design.pretrained).backend_tokenizer
+    tokenizer = AutoTokenizer.from_pretrained(design.pretrained).backend_tokenizer  # type: ignore[no-untyped-call]
     tokenizer.no_padding()
     tokenizer.enable_truncation(MAX_TOKENS)
     return tokenizer

@@ -28,7 +28,7 @@ def from_bundle(bundle: Bundle) -> Network:
     settings = bundle.manifest.settings
     design = msgspec.convert(settings, Design)
     config = BertConfig.from_dict({name: settings[name] for name in _BERT_SHAPE}, num_hidden_layers=design.layers)
-    network = Network(BertModel(config, add_pooling_layer=False), design)
+    network = Network(BertModel(config, add_pooling_layer=False), design)  # type: ignore[no-untyped-call]
     weights = float_weights(bundle)
     network.load_state_dict({name: torch.tensor(weights[name]) for name in network.state_dict()})
     return network.to(best_device())
