@@ -209,7 +209,7 @@ def splices(options):
     cases = [(name, None, options["trials"]) for name in CLASS_ATTACKS if name != "REPLAY"]
     cases += [("REPLAY", origin, options["trials"]) for origin in ("spoofed", "session", "host")]
     cases += [(name, None, options["trials"] // 4) for name in WIRE_ATTACKS if name not in CLASS_ATTACKS]
-    for name, origin, count in cases:
+    for name, origin, count in (case for case in cases if case[0] in (options["attack"] or WIRE_ATTACKS)):
         title, tally = f"{name}, {origin}" if origin else name, Counter()
         for number in range(count):
             trial = splice_trial(recording, name, origin, number)
@@ -255,7 +255,7 @@ def plants(options):
         traits = {plant.redundancy: True, "routed": plant.routed, "packets twice": plant.mirror.duplicates}
         kind = ", ".join(trait for trait, present in traits.items() if present)
         outstations, false = sum(len(device.outstations) for device in plant.devices), len(found.urgent())
-        yield seed, kind, outstations, found.packets, false, len(found.incidents) - false, peer
+        yield str(seed), kind, outstations, found.packets, false, len(found.incidents) - false, peer
 
 
 def busy_plants(options):
@@ -317,6 +317,7 @@ SECTIONS = {
 @click.command(help=__doc__, context_settings={"show_default": True})
 @click.argument("sections", nargs=-1, type=click.Choice(list(SECTIONS)))
 @click.option("--trials", type=click.IntRange(4), default=200, help="Splices of each attack; half as many busy plants.")
+@click.option("--attack", multiple=True, type=click.Choice(WIRE_ATTACKS), help="Splice only this attack.")
 @click.option("--plant", multiple=True, default=PLANTS, help="A lab plant, as REDUNDANCY:DEVICES.")
 @click.option("--days", default=30, help="Days of each plant, of which the first is for learning.")
 @click.option("--fastest-poll", default=PLANT_FASTEST_POLL // SECOND, help="In seconds.")
