@@ -44,7 +44,9 @@ def export_flow(
         raise UserError("there are no validation windows to check the export on. Fit the model on more windows.")
     files = {GRAPH: _quantized_graph(network, calibration), WEIGHTS: weights}
     with torch.no_grad():
-        exact = _accuracy(torch.cat([network(rows)[0] for rows in torch.tensor(features).split(BATCH)]).numpy(), labels)
+        exact = _accuracy(
+            torch.cat([network(rows)[0] for rows in torch.split(torch.tensor(features), BATCH)]).numpy(), labels
+        )
     quantized = _accuracy(FlowModel(Bundle.build(manifest, files)).run(features)[0], labels)
     if exact - quantized > MAX_ACCURACY_LOSS:
         raise UserError(

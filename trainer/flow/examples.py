@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from agent.errors import UserError
 from agent.flows.schema import CLASSES, FEATURES
@@ -17,9 +17,7 @@ class Examples:
     inputs: tuple[str, ...] = FEATURES
 
     @classmethod
-    def of(
-        cls, rows: Sequence[Sequence[float]], labels: Sequence[str], inputs: tuple[str, ...] = FEATURES
-    ) -> "Examples":
+    def of(cls, rows: ArrayLike, labels: Sequence[str], inputs: tuple[str, ...] = FEATURES) -> "Examples":
         features = np.array(rows, np.float32).reshape(-1, len(inputs))
         return cls(features, np.array([CLASSES.index(label) for label in labels], np.int64), inputs)
 

@@ -83,9 +83,9 @@ class FlowNetwork(nn.Module):
         return self._layers(features, dropout)[0]
 
     @torch.no_grad()
-    def run(self, features: Floats) -> tuple[Floats, Floats]:
+    def run(self, inputs: Floats) -> tuple[Floats, Floats]:
         """As `FlowModel.run`, in floating point."""
-        probabilities, embeddings = zip(*map(self, torch.tensor(features).split(BATCH)), strict=True)
+        probabilities, embeddings = zip(*map(self, torch.split(torch.tensor(inputs), BATCH)), strict=True)
         return torch.cat(probabilities).numpy(), torch.cat(embeddings).numpy()
 
     def probabilities(self, features: Floats) -> Floats:

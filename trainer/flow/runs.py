@@ -35,8 +35,8 @@ class Run(NamedTuple):
     def write(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         validation = self.validation.columns(self.network.inputs)
-        arrays = {"features": validation.features, "labels": validation.labels}
-        write_atomically(folder / _VALIDATION, safetensors.numpy.save(arrays), mode=0o600)
+        arrays = safetensors.numpy.save({"features": validation.features, "labels": validation.labels})
+        write_atomically(folder / _VALIDATION, arrays, mode=0o600)
         write_atomically(folder / WEIGHTS, self.network.to_bytes())
         write_record(folder / CARD, _Card(FORMAT_VERSION, SCHEMA_VERSION, self.network.inputs, self.parent))
 

@@ -53,8 +53,8 @@ def write_reference(examples: Examples, path: Path) -> None:
         for label, name in enumerate(CLASSES)
     ]
     reference = examples[order[np.isin(order, np.concatenate(kept))]]
-    arrays = {"features": reference.features, "labels": reference.labels.astype(np.uint8)}
-    write_atomically(path, safetensors.numpy.save(arrays))
+    arrays = safetensors.numpy.save({"features": reference.features, "labels": reference.labels.astype(np.uint8)})
+    write_atomically(path, arrays)
 
 
 def build_bundle(training: Examples, validation: Examples) -> Bundle:

@@ -51,7 +51,7 @@ def train(
     rates = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: _rate(step / steps) if schedule.anneal else 1)
     torch.manual_seed(seed)
     for epoch in range(schedule.epochs):
-        for rows in torch.randperm(len(examples)).split(schedule.batch):
+        for rows in torch.split(torch.randperm(len(examples)), schedule.batch):
             logits = network.logits(features[rows], schedule.dropout)
             loss = cross_entropy(logits, labels[rows], label_smoothing=LABEL_SMOOTHING)
             optimizer.zero_grad()
@@ -74,7 +74,7 @@ def adapt(network: FlowNetwork, examples: Examples, seed: int = 0, rehearsal: Ex
 def calibrate(network: FlowNetwork, validation: Examples) -> None:
     """Scale the logits so that confidence matches accuracy on windows not trained on. No verdict changes."""
     features = torch.tensor(validation.columns(network.inputs).features)
-    logits = torch.cat([network.logits(rows) for rows in features.split(BATCH)])
+    logits = torch.cat([network.logits(rows) for rows in torch.split(features, BATCH)])
     labels = torch.tensor(validation.labels)
     scale = min(
         np.geomspace(0.1, 2, 60).tolist(),
