@@ -19,11 +19,18 @@ def test_the_columns_are_the_data_sets(data, name):
 
 
 @needs_tshark
-@pytest.mark.parametrize("name", ["zeek/dnp3.pcap", "icsnpp/dnp3_example.pcap", "opendnp3-rig/large_read.pcap"])
-def test_function_codes_are_tsharks(data, name):
+@pytest.mark.parametrize(
+    ("name", "explained"),
+    [
+        ("zeek/dnp3.pcap", []),
+        ("opendnp3-rig/large_read.pcap", []),
+        ("icsnpp/dnp3_example.pcap", [18, 114, 210, 311, 810]),  # tshark loses its place where the sequence wraps
+    ],
+)
+def test_function_codes_are_tsharks(data, name, explained):
     agreeing, differences = compare_functions(data / "captures" / name)
     assert agreeing > 10
-    assert not differences
+    assert [packet for packet, *_ in differences] == explained
 
 
 def test_dnp3_is_found_on_another_port(data):
