@@ -27,6 +27,8 @@ CHECK_SECONDS: Final = 5  # for a handshake or a disconnection
 RESTART_SECONDS: Final = 60
 RENEWAL_NOTICE: Final = 30 * DAY  # time enough to carry a new kit to a remote plant
 
+_DISCONNECT: Final = b"\xe0\x00"  # the MQTT packet
+
 log = logging.getLogger(__name__)
 
 
@@ -125,24 +127,27 @@ class Link:
 def check_broker(kit: Kit) -> str:
     """Says that the broker accepts this kit, or raises `UserError`.
 
-    It stops after the TLS handshake: an MQTT connection under the same name would evict the running gateway's.
+    It never sends CONNECT: an MQTT connection under the same name would evict the running gateway's.
     """
     broker, expiry = f"{kit.host}:{kit.port}", f"{to_datetime(kit.expires()):%Y-%m-%d}"
-    renew = f"Run `dnpwatch-train enroll renew {kit.name}` and install the new kit."
     if kit.expires() < now() + RENEWAL_NOTICE:
+        renew = f"Run `dnpwatch-train enroll renew {kit.name}` and install the new kit."
         raise UserError(f"The certificate of {kit.name} is valid only until {expiry}. {renew}")
     try:
         with (
             socket.create_connection((kit.host, kit.port), CHECK_SECONDS) as connection,
-            kit.tls().wrap_socket(connection, server_hostname=kit.host) as secured,
+            kit.tls().wrap_socket(connection, server_hostname=kit.host, suppress_ragged_eofs=False) as secured,
         ):
-            secured.unwrap()  # under TLS 1.3, a refusal of our certificate comes only after the handshake
+            # Under TLS 1.3 a refusal of our certificate follows the handshake, and only a read is sure to raise it.
+            secured.sendall(_DISCONNECT)
+            secured.recv(1)
     except ssl.SSLCertVerificationError as error:
         raise UserError(
             f"{broker} is not this kit's broker: {error.verify_message}. Check the clock and the broker's certificate."
         ) from error
     except (ssl.SSLError, ConnectionResetError, BrokenPipeError) as error:
-        raise UserError(f"The broker at {broker} refuses {kit.name}, which may be revoked. {renew}") from error
+        enrol = f"To let it back in, run `dnpwatch-train enroll add {kit.name}` and install the new kit."
+        raise UserError(f"The broker at {broker} refuses {kit.name}, which may be revoked. {enrol}") from error
     except OSError as error:
         raise UserError(f"Cannot reach the broker at {broker} ({error}). Check it and the firewall.") from error
     return f"{broker} accepts {kit.name}, whose certificate is valid until {expiry}"

@@ -76,6 +76,7 @@ def test_revoking_a_site_shuts_out_all_its_certificates_and_gateways(broker, tmp
         assert broker.federation.revoke("north") == ["north", "north.gw"]
         broker.reload()
         until(lambda: all("revoked" in refusal(kit) for kit in (old, new, gateway)))
+        assert all("revoked" in refusal(old) for _ in range(20))  # the refusal races with the end of the handshake
         say(north, "from/north/offer")
         say(south, "from/south/offer")
         assert until(lambda: heard(coordinator)) == ["from/south/offer"]
