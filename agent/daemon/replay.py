@@ -1,6 +1,7 @@
 """The demonstration's packets: a bundled capture that ends now, and then its last stretch again and again."""
 
 import gzip
+import re
 import struct
 from collections import deque
 from collections.abc import Iterator
@@ -8,6 +9,7 @@ from typing import Final
 
 from agent import samples, times
 from agent.config import CaptureConfig
+from agent.dnp3.link import crc
 from agent.events import Alert
 from agent.health import InterfaceHealth
 from agent.net.packet import ETHERNET
@@ -17,6 +19,12 @@ LAP: Final = 2 * times.MINUTE  # the capture ends with this much polling, a mast
 
 _FILE_HEADER_SIZE: Final = 24
 _RECORD: Final = struct.Struct("<IIII")
+# The lab's time sync: Ethernet, IPv4 and TCP without options, then one link frame that writes group 50.
+_TIME_SYNC: Final = re.compile(
+    rb"(?P<front>.{50})(?P<checksum>..)(?P<headers>..\x05\x64.{8})"
+    rb"(?P<request>..\x02\x32[\x01\x03]\x07\x01)(?P<time>.{6})..",
+    re.DOTALL,
+)
 
 
 class Replay:
@@ -58,8 +66,23 @@ class Replay:
         self._lap_end = 0
 
     def _queue(self, packets: list[tuple[int, bytes]], end: int) -> None:
-        self._waiting.extend((time + end - self._end, frame) for time, frame in packets)
+        shift = end - self._end
+        self._waiting.extend((time + shift, _shifted(frame, shift)) for time, frame in packets)
         self._lap_end = end
+
+
+def _shifted(frame: bytes, shift: int) -> bytes:
+    """A time sync must move with its packet, or the master would seem to set the clock back to the capture's date."""
+    sync = _TIME_SYNC.fullmatch(frame)
+    if not sync:
+        return frame
+    written = int.from_bytes(sync["time"], "little") + shift // times.MILLISECOND
+    block = sync["request"] + written.to_bytes(6, "little")
+    block += struct.pack("<H", crc(block, 0, len(block)))
+    # A ones' complement sum is the remainder by 0xFFFF. The block has an odd length, so TCP pads it with a byte.
+    growth = (int.from_bytes(block) - int.from_bytes(frame[-len(block) :])) << 8
+    checksum = (int.from_bytes(sync["checksum"]) - growth) % 0xFFFF
+    return sync["front"] + checksum.to_bytes(2) + sync["headers"] + block
 
 
 def demo_packets() -> Iterator[tuple[int, bytes]]:
