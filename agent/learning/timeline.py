@@ -1,11 +1,12 @@
 """A capture as a short list of who said what."""
 
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, groupby
 from typing import Final
 
 from msgspec import Struct, structs
 
+from agent.addresses import ranges
 from agent.capture.formats import Reader
 from agent.dnp3 import names
 from agent.events import Message
@@ -14,6 +15,7 @@ from agent.pipeline import Pipeline
 
 MAX_STEPS: Final = 24  # a screenful
 MAX_OBJECTS: Final = 3
+SHORTEST_SWEEP: Final = 5  # link addresses tried in a row; fewer may be a shared line with dead outstations
 LONGEST_CYCLE: Final = 4  # a poll, its reply and a confirmation, with one to spare
 
 _ROUTINE_FUNCTIONS: Final = {None, names.CONFIRM, names.READ, names.RESPONSE, names.UNSOLICITED_RESPONSE}
@@ -36,9 +38,20 @@ def timeline(pcap: bytes, start: int, end: int) -> tuple[list[Step], int]:
     pipeline.flush()
     events = chain.from_iterable(iter(pipeline.drain, []))
     messages = [event for event in events if isinstance(event, Message) and start <= event.time <= end]
-    steps = _folded([_step(message, start) for message in messages])
+    runs = groupby(messages, lambda message: (message.from_master, message.name, message.objects, message.controls))
+    steps = _folded([step for _, run in runs for step in _steps(list(run), start)])
     kept = steps if len(steps) <= MAX_STEPS else _once_each(steps)
     return kept, len(messages) - sum(step.repeats for step in kept)
+
+
+def _steps(run: list[Message], start: int) -> list[Step]:
+    """One message said again and again. Folded without its addresses, a sweep would read as polling."""
+    steps = [_step(message, start) for message in run]
+    addresses = {message.destination for message in run}
+    if len(addresses) < SHORTEST_SWEEP:
+        return steps
+    spans = _some(ranges(addresses).split(", "))
+    return [structs.replace(step, text=f"{step.text}, to link addresses {spans}", notable=True) for step in steps]
 
 
 def _step(message: Message, start: int) -> Step:
@@ -51,9 +64,13 @@ def _text(message: Message, indications: list[str]) -> str:
     details = message.controls or plain_objects(message.objects)
     text = message.name.replace("_", " ").capitalize()
     if details:
-        more = f" and {len(details) - MAX_OBJECTS} more" if len(details) > MAX_OBJECTS else ""
-        text += f": {', '.join(details[:MAX_OBJECTS])}{more}"
+        text += f": {_some(details)}"
     return f"{text} ({', '.join(indications)})" if indications else text
+
+
+def _some(details: list[str]) -> str:
+    more = f" and {len(details) - MAX_OBJECTS} more" if len(details) > MAX_OBJECTS else ""
+    return ", ".join(details[:MAX_OBJECTS]) + more
 
 
 def _folded(steps: Sequence[Step]) -> list[Step]:

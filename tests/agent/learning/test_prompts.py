@@ -1,7 +1,9 @@
+import gzip
 import sys
 
 import pexpect
 
+from agent import samples
 from agent.learning.objects import plain_objects
 from agent.learning.prompts import prompt
 from agent.learning.timeline import MAX_STEPS, timeline
@@ -29,6 +31,11 @@ def test_hours_of_polling_fold_up_and_leave_room_for_the_one_restart(traffic):
     assert len(steps) <= MAX_STEPS
     assert "Cold restart" in [step.text for step in steps]
     assert (max(step.repeats for step in steps) > 100, left_out) == (True, 0)
+
+
+def test_a_sweep_names_the_link_addresses_that_it_tried():
+    steps, _ = timeline(gzip.decompress(samples.SAMPLE.read_bytes()), 0, sys.maxsize)
+    assert ("Request link status, to link addresses 0-100", 101) in [(s.text, s.repeats) for s in steps if s.notable]
 
 
 def test_objects_have_plain_names():
