@@ -8,6 +8,7 @@ from typing import Final, Literal
 from msgspec import Struct, msgpack, structs
 
 from agent import times
+from agent.detect.signatures import SIGNATURES
 from agent.errors import UserError
 from agent.events import Incident
 from agent.store import audit, revisions
@@ -159,7 +160,7 @@ def notes(db: Connection, incident_id: int) -> list[Note]:
 
 
 def describe(case: Case) -> str:
-    return f"incident {case.number} ({case.incident.kind} by {case.incident.alert.actor})"
+    return f"incident {case.number} ({SIGNATURES[case.incident.kind].title}: {case.incident.alert.actor})"
 
 
 def _set_state(db: Connection, incident_id: int, state: State, who: str, time: int | None) -> None:
