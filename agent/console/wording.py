@@ -27,9 +27,10 @@ class Clock:
     def exact(self, moment: int) -> str:
         return self.local(moment).isoformat(timespec="milliseconds")
 
-    def short(self, moment: int) -> str:
+    def short(self, moment: int, *, dated: bool = False) -> str:
+        """This year goes without saying, except on a page that is printed and kept."""
         local = self.local(moment)
-        year = "" if local.year == self.local(self.now).year else f" {local.year}"
+        year = f" {local.year}" if dated or local.year != self.local(self.now).year else ""
         return f"{local.day} {local:%b}{year}, {local:%H:%M:%S}"
 
     def relative(self, moment: int) -> str:

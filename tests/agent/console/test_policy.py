@@ -1,4 +1,5 @@
 import csv
+import re
 
 import pytest
 from playwright.sync_api import expect
@@ -185,6 +186,10 @@ def test_coverage_counts_violations_in_the_period_even_under_a_replaced_rule(gat
     ]
     assert admin.get("/api/v1/coverage?until=2020-01-01").json()["lines"][0]["violations"] == 0
     assert admin.get("/api/v1/coverage?since=2021-01-01&until=2020-01-01").status_code == 400
+
+
+def test_the_printed_coverage_report_says_which_year_it_is_about(admin):
+    assert re.search(r"to <time[^>]*>\d+ \w+ \d{4}, ", admin.get("/coverage").text)
 
 
 def test_the_rule_file_goes_out_and_comes_back_through_the_api(upload, admin):
