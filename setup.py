@@ -36,8 +36,8 @@ def extensions() -> list[Extension]:
     options = ["--config-file=", "--strict", "--ignore-missing-imports", "--follow-imports=silent"]
     modules = mypycify([*options, *paths], opt_level="2", debug_level="0", group_name="agent.compiled")
     for module in modules:
-        # Without this the C compiler may not inline one function of a shared library into another.
-        module.extra_compile_args = [*module.extra_compile_args, "-fno-semantic-interposition"]
+        # The field readers must be inlined, and their error paths make them look too long for that.
+        module.extra_compile_args = [*module.extra_compile_args, "-fno-semantic-interposition", "-finline-limit=160"]
     return modules
 
 

@@ -62,7 +62,7 @@ def mixed(folder):
 def rule_file(folder):
     """500 rules that the polling comes close to and never breaks, a third of them with hours."""
     path = folder / "rules.toml"
-    rules = ["version = 1"]
+    rules = ["version = 1", 'time_zone = "Europe/Athens"']
     for number in range(500):
         subject, action = ("198.18.0.1", "read") if number % 2 else (f"10.0.0.{number % 250 + 1}", "control")
         rules.append(f'[[rule]]\neffect = "deny"\nsubjects = ["{subject}"]\nactions = ["{action}"]')
