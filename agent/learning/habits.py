@@ -50,7 +50,7 @@ class Habit:
         return cls(window.master, evidence, window.start, window.end, tuple(company) if distinct else ())
 
     def covers(self, window: Window, evidence: int) -> bool:
-        if window.master != self.sender or evidence & ~self.evidence:
+        if window.master != self.sender or evidence != self.evidence:  # a restart with a disable excuses neither alone
             return False
         if self.company:
             return all(window.features[at] > 0 for at in self.company)
@@ -60,9 +60,7 @@ class Habit:
         """The rows that it would cover at any time, were they the sender's."""
         if not self.company:
             return np.zeros(len(features), bool)
-        return np.asarray(
-            (evidence != 0) & (evidence & ~self.evidence == 0) & (features[:, self.company] > 0).all(axis=1)
-        )
+        return np.asarray((evidence == self.evidence) & (features[:, self.company] > 0).all(axis=1))
 
     def limits(self) -> str:
         return (

@@ -91,6 +91,16 @@ def test_a_restart_marked_false_is_accepted_only_at_that_time_of_day(site, traff
         assert flow_examples(db) == []
 
 
+def test_a_habit_of_two_commands_excuses_neither_alone(site, traffic):
+    alone = traffic.of("COLD_RESTART")[0]
+    both = structs.replace(alone, features=alone.features.copy())
+    both.features[FEATURES.index("disable_unsolicited_outside_start_up")] = 1
+    with site.store.write() as db:
+        labels.add(db, labels.Label(task="flow", label=NORMAL, who="ann", time=0, about="", examples=[both]))
+    site.learner.refit()
+    assert site.labels([both, alone]) == [NORMAL, "COLD_RESTART"]
+
+
 def test_answers_cannot_excuse_an_attack_around_the_clock(site, traffic):
     restart = traffic.of("COLD_RESTART")[0]
     hourly = [structs.replace(restart, start=restart.start + n * HOUR, end=restart.end + n * HOUR) for n in range(24)]
