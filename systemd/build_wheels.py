@@ -70,6 +70,11 @@ def describe(folder: Path) -> None:
     (folder / "SHA256SUMS").write_text("".join(f"{sha256(path)}  {path.relative_to(folder)}\n" for path in files))
 
 
+def pip(*arguments: str | Path) -> None:
+    if subprocess.run([sys.executable, "-m", "pip", *arguments]).returncode:
+        sys.exit("The build failed. It needs a package index, a C compiler and Python's headers (python3-dev).")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="a new or empty folder")
@@ -81,10 +86,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         # A copy, because setuptools builds in place and would pack what an earlier build left there.
         source = arguments.wheel or shutil.copytree(HERE.parent, Path(scratch, PRODUCT), ignore=NOT_SOURCE)
+        built = Path(scratch, "built")
+        pip("wheel", "--no-deps", "--wheel-dir", built, source)
+        # For the first release of this minor version, since the gateway's Python may be older than this one.
+        python = f"--python-version={sys.version_info.major}.{sys.version_info.minor}.0"
         # pip goes along, so that the gateway needs nothing but Python itself.
-        line = [sys.executable, "-m", "pip", "wheel", "--wheel-dir", str(folder / "wheels"), str(source), "pip"]
-        if subprocess.run(line).returncode:
-            sys.exit("The build failed. It needs a package index, a C compiler and Python's headers (python3-dev).")
+        pip("download", python, "--only-binary=:all:", "--dest", folder / "wheels", *built.iterdir(), "pip")
     for name in ("install.sh", "dnpwatch.service"):
         shutil.copy(HERE / name, folder)
     describe(folder)
