@@ -59,9 +59,6 @@ class InstalledModels:
         with self._store.read() as db:
             return _active(db, task)
 
-    def active_id(self, task: Task) -> str:
-        return self.active_entry(task).id
-
     def active(self, task: Task) -> Bundle:
         """The bundle to run. One that an upgrade has left unusable is rolled back, so that detection goes on."""
         while True:
