@@ -17,6 +17,7 @@ from agent.flows.schema import CLASSES, NORMAL
 from trainer.flow import evidence
 from trainer.flow.examples import Examples
 from trainer.flow.network import FlowNetwork
+from trainer.flow.training import rate_at
 
 KNOWN: Final = 0.9  # a label that the model gives with this confidence is no lesson
 STEPS: Final = 100  # and a further one for each lesson
@@ -64,7 +65,7 @@ def _descend(network: FlowNetwork, lessons: Examples, rehearsal: Examples, proxi
     chance, steps = np.random.default_rng(seed), STEPS + len(lessons)
     optimizer = torch.optim.SGD(parameters, LEARNING_RATE, MOMENTUM)
     for step in range(steps):
-        optimizer.param_groups[0]["lr"] = LEARNING_RATE * min(0.05 + 5 * step / steps, 1.25 * (1 - step / steps))
+        optimizer.param_groups[0]["lr"] = LEARNING_RATE * rate_at(step / steps)
         new, old = (
             chance.integers(len(lessons), size=LESSONS_PER_STEP),
             chance.integers(len(rehearsal), size=REHEARSED_PER_STEP),

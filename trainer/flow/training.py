@@ -48,7 +48,7 @@ def train(
     labels = torch.tensor(examples.labels, device=device)
     optimizer = torch.optim.Adam(network.to(device).parameters(), schedule.learning_rate, fused=True)
     steps = schedule.epochs * math.ceil(len(examples) / schedule.batch)
-    rates = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: _rate(step / steps) if schedule.anneal else 1)
+    rates = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: rate_at(step / steps) if schedule.anneal else 1)
     torch.manual_seed(seed)
     for epoch in range(schedule.epochs):
         for rows in torch.split(torch.randperm(len(examples)), schedule.batch):
@@ -84,6 +84,6 @@ def calibrate(network: FlowNetwork, validation: Examples) -> None:
         parameter.mul_(scale)
 
 
-def _rate(progress: float) -> float:
+def rate_at(progress: float) -> float:
     """Up over the first fifth, then down to nothing."""
     return min(0.05 + 5 * progress, 1.25 * (1 - progress))
