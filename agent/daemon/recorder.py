@@ -16,6 +16,7 @@ from agent import times
 from agent.daemon.evidence import Evidence
 from agent.daemon.messages import Packets, Settled, Subject, ToCapture
 from agent.detect.incidents import Incidents
+from agent.detect.signatures import NOTICE
 from agent.events import Alert, Control, Incident, Window
 from agent.gateway import Gateway
 from agent.learning.learner import Learner
@@ -151,7 +152,7 @@ class Recorder:
         for incident in batch.opened:
             self.outputs.incident(incident, new=True)
             if incident.suppression_id is None:
-                log.log(logging.WARNING if incident.severity < 3 else logging.INFO, "%s", incident.alert.summary)
+                log.log(logging.WARNING if incident.severity < NOTICE else logging.INFO, "%s", incident.alert.summary)
         for scored in batch.scored:
             self.outputs.windows(scored.windows, scored.verdicts)
         for incident in batch.ended:

@@ -3,7 +3,7 @@
 from typing import Final
 
 from agent.detect.alerts import outstation_name
-from agent.detect.signatures import KIND_OF_CLASS, SIGNATURES
+from agent.detect.signatures import KIND_OF_CLASS, NOTICE, SIGNATURES
 from agent.events import Alert, Incident, Verdict, Window
 from agent.flows.schema import OTHER_ATTACK
 from agent.rules.matcher import Matcher
@@ -20,7 +20,6 @@ MAX_FLOWS: Final = 10_000  # remembered for the verdicts still to come
 _BY_OUTSTATION: Final = {"cold_restart", "warm_restart", "initialize_data", "stop_application", "configuration_command"}
 # One cause, such as a failed radio or switch, shows at many outstations at once.
 _PLANT_WIDE: Final = {"outstation_silent"}
-_NOTICE: Final = 3
 
 Key = tuple[object, ...]
 
@@ -51,7 +50,7 @@ class Incidents:
             incident.count += alert.count
             incident.last = max(incident.last, alert.time)
         _list_outstation(incident, alert)
-        if alert.flow is not None and incident.severity < _NOTICE:
+        if alert.flow is not None and incident.severity < NOTICE:
             if len(self._by_flow) >= MAX_FLOWS:
                 self._by_flow.clear()
             self._by_flow[alert.flow.flow_id, alert.kind] = incident

@@ -7,6 +7,8 @@ from typing import Final
 
 from msgspec import Struct
 
+NOTICE: Final = 3  # the severity that calls for nobody
+
 
 class Signature(Struct, frozen=True):
     id: int

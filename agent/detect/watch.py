@@ -10,7 +10,7 @@ from agent.detect.alerts import Alerts, alert_for
 from agent.detect.baseline import SiteBaseline
 from agent.detect.conversations import Conversations
 from agent.detect.detectors import all_detectors
-from agent.detect.signatures import SIGNATURES
+from agent.detect.signatures import NOTICE, SIGNATURES
 from agent.events import Alert, Event
 from agent.flows.facts import NOT_ROUTINE
 from agent.flows.inventory import HostState, Inventory
@@ -18,7 +18,6 @@ from agent.flows.observation import Listener, Observation
 from agent.net.packet import mac_text
 from agent.rules.scope import Action
 
-_NOTICE: Final = 3
 _READ: Final = Action.READ.value
 
 
@@ -40,7 +39,7 @@ class Watch(Listener):
                 alert = detector.check(seen)
                 if alert is not None:
                     self.alerts.add(alert)
-                    if seen.from_master and SIGNATURES[alert.kind].severity < _NOTICE:
+                    if seen.from_master and SIGNATURES[alert.kind].severity < NOTICE:
                         self.baseline.distrust(seen)
         link = seen.link
         if link is not None and seen.shows(NOT_ROUTINE):
