@@ -1,5 +1,6 @@
 """The one path from captured frames to events, for files and live interfaces alike. It owns no clock or socket."""
 
+from collections.abc import Iterator
 from typing import Final
 
 from mypy_extensions import i64
@@ -108,6 +109,11 @@ class Pipeline(Sink):
         events = self.events.copy()
         self.events.clear()
         return events
+
+    def finish(self) -> Iterator[list[Event]]:
+        """Flushes, and gives all the events that are left, in batches."""
+        self.flush()
+        return iter(self.drain, [])
 
     def counters(self) -> dict[str, int]:
         return self.counts.totals()

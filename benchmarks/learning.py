@@ -66,8 +66,7 @@ class Traffic:
         reader = Reader(pipeline)
         for block in simulation.blocks():
             reader.feed(block)
-        pipeline.flush()
-        events = chain.from_iterable(iter(pipeline.drain, []))
+        events = chain.from_iterable(pipeline.finish())
         self.windows = sorted((event for event in events if isinstance(event, Window)), key=lambda w: w.end)
         self.truth = simulation.labels()
 

@@ -89,6 +89,5 @@ def read_events(paths: Sequence[Path], pipeline: Pipeline | None = None) -> Iter
     pipeline = pipeline or Pipeline()
     for batch in Captures(paths).batches(pipeline):
         yield from batch
-    pipeline.flush()
-    for batch in iter(pipeline.drain, []):
+    for batch in pipeline.finish():
         yield from batch

@@ -124,8 +124,7 @@ def _surveyed(captures: tuple[Path, ...], pipeline: Pipeline) -> Iterator[list[E
     for conversation in survey_files(captures):
         pipeline.conversation(conversation)
         yield pipeline.drain()
-    pipeline.flush()
-    yield pipeline.drain()
+    yield from pipeline.finish()
 
 
 def _stored_baseline(learn: Path | None, check: Path | None) -> Baseline | None:

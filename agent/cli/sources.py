@@ -50,7 +50,7 @@ def from_files(paths: Sequence[Path], pipeline: Pipeline) -> Iterator[list[Event
     captures = Captures(paths)
     with _progress(captures.size()) as captures.progress:
         yield from captures.batches(pipeline)
-    yield from _rest(pipeline)
+    yield from pipeline.finish()
     for warning in captures.warnings:
         warn(warning)
     name = "standard input" if str(paths[0]) == "-" else str(paths[0])
@@ -74,15 +74,10 @@ def from_interface(name: str, pipeline: Pipeline) -> Iterator[list[Event]]:
                 warn(f"{name}: {error.strerror}. Bring it up with `ip link set {name} up`; listening goes on.")
             yield from iter(pipeline.drain, [])
         drops = interface.drops()
-    yield from _rest(pipeline)
+    yield from pipeline.finish()
     if drops:
         warn(f"{name}: the kernel dropped {drops:,} packets. Mirror less traffic, or use a faster machine.")
     _explain_blindness(name, pipeline)
-
-
-def _rest(pipeline: Pipeline) -> Iterator[list[Event]]:
-    pipeline.flush()
-    return iter(pipeline.drain, [])
 
 
 def _explain_blindness(name: str, pipeline: Pipeline) -> None:

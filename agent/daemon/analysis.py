@@ -77,8 +77,7 @@ class Analysis:
             yield Learning(until)
 
     def flush(self) -> Iterator[Event]:
-        self.pipeline.flush()
-        while events := self.pipeline.drain():
+        for events in self.pipeline.finish():
             yield from events
 
     def _build(self, baseline: Baseline) -> Pipeline:

@@ -35,8 +35,7 @@ def timeline(pcap: bytes, start: int, end: int) -> tuple[list[Step], int]:
     """The messages in this span, with routine folded, and how many more were left out."""
     pipeline = Pipeline(transcript=True)
     Reader(pipeline).feed(pcap)
-    pipeline.flush()
-    events = chain.from_iterable(iter(pipeline.drain, []))
+    events = chain.from_iterable(pipeline.finish())
     messages = [event for event in events if isinstance(event, Message) and start <= event.time <= end]
     runs = groupby(messages, lambda message: (message.from_master, message.name, message.objects, message.controls))
     steps = _folded([step for _, run in runs for step in _steps(list(run), start)])

@@ -161,8 +161,7 @@ class Result:
         self.pipeline = Pipeline(transcript=True, **options)
         self.pipeline.set_prohibitions(list(prohibitions))
         Reader(self.pipeline).feed(content)
-        self.pipeline.flush()
-        self.events = [event for batch in iter(self.pipeline.drain, []) for event in batch]
+        self.events = [event for batch in self.pipeline.finish() for event in batch]
         self.counters = self.pipeline.counters()
         self.messages, self.alerts, self.windows = self.of(Message), self.of(Alert), self.of(Window)
         self.kinds = {alert.kind for alert in self.alerts}

@@ -70,7 +70,6 @@ def scenario_examples(scenario: Scenario) -> Examples:
     reader = Reader(pipeline)
     for block in simulation.blocks():
         reader.feed(block)
-    pipeline.flush()
-    windows = [event for batch in iter(pipeline.drain, []) for event in batch if isinstance(event, Window)]
+    windows = [event for batch in pipeline.finish() for event in batch if isinstance(event, Window)]
     labels = simulation.labels()
     return Examples.of([window.features for window in windows], [labels.label(window) for window in windows])

@@ -39,8 +39,7 @@ class Traffic:
         simulation, pipeline = Simulation(Scenario(plant, 4 * HOUR, attacks)), Pipeline()
         self.pcap = b"".join(simulation.blocks())
         Reader(pipeline).feed(self.pcap)
-        pipeline.flush()
-        events = chain.from_iterable(iter(pipeline.drain, []))
+        events = chain.from_iterable(pipeline.finish())
         self.windows = sorted((event for event in events if isinstance(event, Window)), key=lambda window: window.end)
         self.truth = simulation.labels()
         self.habit = [window for window in self.of(NORMAL) if window.features[FEATURES.index("freezes")]]
